@@ -1,0 +1,1 @@
+"""Learn visual concepts from noisily labelled images, and query them in SQL."""

@@ -1,0 +1,1 @@
+"""One module per use case, joining sources, vision, learning and the store."""

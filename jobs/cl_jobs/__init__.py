@@ -1,0 +1,1 @@
+"""Celery workers that run the same steps as the calling process would."""

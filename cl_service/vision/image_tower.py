@@ -1,0 +1,128 @@
+"""The image side of an encoder: pixels to tokens, and tokens to an embedding."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cl_service.vision.checkpoint import Checkpoint
+from cl_service.vision.encoder_spec import EncoderSpec
+from cl_service.vision.transformer import Block, Linear, Norm, read_blocks
+
+
+class ImageTower:
+    """A vision transformer whose embedding is what one query gathers from the patches."""
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        checkpoint = Checkpoint(spec, "vision")
+        self.device = checkpoint.device
+        self._stem = _Stem(checkpoint, spec)
+        self.patch_side = self._stem.patch_side
+        prefix = "vision_model.encoder.layers" if spec.has_text else "encoder.layer"
+        self._blocks = read_blocks(checkpoint, prefix)
+        self._pool: _ProbePooling | _ClassTokenPooling
+        if checkpoint.family == "siglip":
+            self._pool = _ProbePooling(checkpoint)
+        else:
+            self._pool = _ClassTokenPooling(checkpoint, self._blocks.pop())
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        """Unit embeddings (n, d) of uint8 pixels (n, height, width, 3)."""
+        tokens = self._stem(pixels)
+        for block in self._blocks:
+            tokens = block(tokens)
+        return functional.normalize(self._pool(tokens).float(), dim=-1)
+
+
+class _Stem:
+    """Pixels to the first tokens: the class and register tokens, if any, then the patches."""
+
+    def __init__(self, checkpoint: Checkpoint, spec: EncoderSpec) -> None:
+        self._place = checkpoint.place
+        self._norm: Callable[[Tensor], Tensor] = lambda tokens: tokens
+        self._antialias = checkpoint.family == "dinov2_with_registers"
+        if spec.has_text:
+            weight, bias = checkpoint.affine("vision_model.embeddings.patch_embedding")
+            positions = checkpoint["vision_model.embeddings.position_embedding.weight"]
+        else:
+            weight, bias = checkpoint.affine("embeddings.patch_embeddings.projection")
+            positions = checkpoint["embeddings.position_embeddings"][0]
+        if checkpoint.family == "siglip":
+            leading = positions[:0]
+        elif checkpoint.family == "clip":
+            leading = checkpoint["vision_model.embeddings.class_embedding"] + positions[:1]
+            self._norm = Norm(checkpoint, "vision_model.pre_layrnorm")
+        else:
+            leading = checkpoint["embeddings.cls_token"][0] + positions[:1]
+        self._positions = positions[len(leading) :].float()
+        if "embeddings.register_tokens" in checkpoint:
+            leading = torch.cat([leading, checkpoint["embeddings.register_tokens"][0]])
+        self._leading = checkpoint.place(leading)
+        self._positions_by_grid: dict[tuple[int, int], Tensor] = {}
+        self._mean = checkpoint.place(255 * torch.tensor(spec.mean))
+        self._std = checkpoint.place(255 * torch.tensor(spec.std))
+        self._embed = Linear(checkpoint, weight.permute(0, 2, 3, 1).flatten(1), bias)
+        self.patch_side: int = weight.shape[-1]
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        side = self.patch_side
+        patches = pixels.unfold(1, side, side).unfold(2, side, side).permute(0, 1, 2, 4, 5, 3)
+        count, rows, columns = patches.shape[:3]
+        patches = ((patches - self._mean) / self._std).reshape(count, rows * columns, -1)
+        tokens = self._embed(patches) + self._positions_for(rows, columns)
+        return self._norm(torch.cat([self._leading.expand(count, -1, -1), tokens], dim=1))
+
+    def _positions_for(self, rows: int, columns: int) -> Tensor:
+        if (rows, columns) not in self._positions_by_grid:
+            trained = self._positions.T.unflatten(1, (math.isqrt(len(self._positions)), -1))
+            resized = functional.interpolate(
+                trained[None], (rows, columns), mode="bicubic", antialias=self._antialias
+            )
+            self._positions_by_grid[rows, columns] = self._place(resized[0].flatten(1).T)
+        return self._positions_by_grid[rows, columns]
+
+
+class _ProbePooling:
+    """SigLIP's head: a learnt query attends to the patches."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        head = "vision_model.head"
+        query, key, value = checkpoint[f"{head}.attention.in_proj_weight"].float().chunk(3)
+        query_bias, _, value_bias = checkpoint[f"{head}.attention.in_proj_bias"].float().chunk(3)
+        by_head = (checkpoint.heads, -1)
+        probe = (query @ checkpoint[f"{head}.probe"].float().flatten() + query_bias).view(by_head)
+        # The query is constant, so no keys are needed: each head's logit is linear in the token.
+        logits = torch.einsum("hc,hcd->hd", probe, key.unflatten(0, by_head))
+        self._logits = checkpoint.place(logits / math.sqrt(probe.shape[1]))
+        self._value = checkpoint.place(value.unflatten(0, by_head))
+        mix, mix_bias = checkpoint.affine(f"{head}.attention.out_proj")
+        self._mix = Linear(checkpoint, mix, mix_bias + mix @ value_bias)
+        self._token_norm = Norm(checkpoint, "vision_model.post_layernorm")
+        self._mlp_norm = Norm(checkpoint, f"{head}.layernorm")
+        expand = checkpoint.affine(f"{head}.mlp.fc1")
+        self._expand = Linear(checkpoint, *expand, checkpoint.activation)
+        self._contract = Linear(checkpoint, *checkpoint.affine(f"{head}.mlp.fc2"))
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        tokens = self._token_norm(tokens)
+        gathered = (self._logits @ tokens.mT).softmax(dim=-1) @ tokens
+        pooled = self._mix(torch.einsum("nhd,hcd->nhc", gathered, self._value).flatten(1))
+        return pooled + self._contract(self._expand(self._mlp_norm(pooled)))
+
+
+class _ClassTokenPooling:
+    """The last block, run for the class token alone, and what follows it."""
+
+    def __init__(self, checkpoint: Checkpoint, block: Block) -> None:
+        self._block = block
+        self._project: Callable[[Tensor], Tensor] = lambda pooled: pooled
+        if checkpoint.family == "clip":
+            self._norm = Norm(checkpoint, "vision_model.post_layernorm")
+            self._project = Linear(checkpoint, *checkpoint.affine("visual_projection"))
+        else:
+            self._norm = Norm(checkpoint, "layernorm")
+
+    def __call__(self, tokens: Tensor) -> Tensor:
+        return self._project(self._norm(self._block(tokens, keep=slice(1))[:, 0]))

@@ -1,0 +1,28 @@
+"""What a user can say about a source when it does not speak for itself."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """Each field is the command-line option of the same name. All are worked out when left out."""
+
+    key: str | None = None
+    """The column of the user's own identifiers."""
+    image: str | None = None
+    """The column of file names or URLs."""
+    tags: tuple[str, ...] = ()
+    """The columns of tags."""
+    caption: tuple[str, ...] = ()
+    """The columns of titles, captions or descriptions."""
+    images: Path | None = None
+    """The folder that file names are relative to, by default the manifest's own."""
+    encoding: str | None = None
+    """The encoding of a text file, such as cp1252."""
+    separator: str | None = None
+    """The character between the cells of a text file; `tab` for a tab."""
+    tag_separator: str | None = None
+    """What parts the tags in a cell, by default any of comma, semicolon and bar."""
+    sheet: str | None = None
+    """The sheet of a workbook."""

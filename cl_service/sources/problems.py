@@ -1,0 +1,17 @@
+"""The rows and files of a source that were refused."""
+
+from dataclasses import dataclass, field
+
+SHOWN = 20
+
+
+@dataclass
+class Problems:
+    count: int = 0
+    first: list[tuple[str, str]] = field(default_factory=list)
+    """The first few, as (line or file, reason)."""
+
+    def add(self, place: str, reason: str) -> None:
+        self.count += 1
+        if len(self.first) < SHOWN:
+            self.first.append((place, reason))

@@ -1,0 +1,107 @@
+"""Which column of a manifest plays which part."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from cl_service.errors import UserError
+from cl_service.sources.grid import plain_name
+from cl_service.sources.options import SourceOptions
+
+# In order of preference, as plain names.
+_USUAL = {
+    role: names.split()
+    for role, names in {
+        "image": "image path file filename filepath imagepath imagefile imagefilename imagename "
+        "img imgpath photo picture sourcefile imageurl imagelink imagesrc images url",
+        "key": "key sku id imageid productid itemid assetid photoid",
+        "tags": "tags keywords tag keyword labels label hashtags",
+        "caption": "caption captions title description alttext text sentences comment",
+        "taken_at": "takenat datetaken datetimeoriginal capturedate capturedat",
+        "embedding": "embedding embeddings vector",
+    }.items()
+}
+# They are the caption only where no column is called by a plainer name.
+_VAGUE_CAPTIONS = ("text", "comment")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column names by role. Only tags, caption and attributes can have several."""
+
+    key: list[str]
+    image: list[str]
+    tags: list[str]
+    caption: list[str]
+    taken_at: list[str]
+    embedding: list[str]
+    attributes: list[str]
+
+
+def expected_names(options: SourceOptions) -> set[str]:
+    named = (options.key, options.image, *options.tags, *options.caption)
+    return {plain_name(name) for name in named if name}.union(*_USUAL.values())
+
+
+def find_roles(schema: pa.Schema, options: SourceOptions, file_name: str) -> Roles:
+    listing = ", ".join(name[:40] for name in schema.names[:30])
+
+    def find(option: str, name: str) -> str:
+        alike = [column for column in schema.names if plain_name(column) == plain_name(name)]
+        if not alike:
+            raise UserError(
+                f"{file_name} has no column {name}. --{option} takes one of: {listing}."
+            )
+        return name if name in alike else alike[0]
+
+    named = {
+        "key": [options.key],
+        "image": [options.image],
+        "tags": options.tags,
+        "caption": options.caption,
+    }
+    found = {role: [find(role, name) for name in names if name] for role, names in named.items()}
+    free = [field for field in schema if not any(field.name in names for names in found.values())]
+    for role, usual in _USUAL.items():
+        if found.get(role):
+            continue
+        columns = [
+            field.name
+            for name in usual
+            for field in free
+            if name in _base_names(field.name) and _suits(role, field.type)
+        ]
+        if role == "caption":
+            columns = [c for c in columns if plain_name(c) not in _VAGUE_CAPTIONS] or columns
+        found[role] = (
+            sorted(columns, key=schema.names.index) if role in ("tags", "caption") else columns[:1]
+        )
+    if not found["image"] and options.key and plain_name(options.key) in _USUAL["image"]:
+        found["image"] = found["key"]
+    if not found["image"] and not found["key"]:
+        raise UserError(
+            f"{file_name} has no column of image files. Name it with --image, or add a header. "
+            f"Its columns are: {listing}."
+        )
+    # A column that an option makes a source of tags, such as `colour`, is worth querying too.
+    used = {name for names in found.values() for name in names}
+    used -= {
+        name for name in found["tags"] if options.tags and plain_name(name) not in _USUAL["tags"]
+    }
+    return Roles(**found, attributes=[name for name in schema.names if name not in used])
+
+
+def _base_names(column: str) -> tuple[str, ...]:
+    """A column's plain name, also without the number of `tag 2` or of a repeated `tags`."""
+    name = plain_name(column)
+    return name, name.rstrip("0123456789")
+
+
+def _suits(role: str, kind: pa.DataType) -> bool:
+    if role == "embedding":
+        return bool(
+            pa.types.is_nested(kind)
+            and hasattr(kind, "value_type")
+            and not pa.types.is_string(kind.value_type)
+        )
+    return not (role == "image" and pa.types.is_binary(kind))

@@ -1,0 +1,155 @@
+"""A folder or a manifest as batches of images with their labels."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cl_service.errors import UserError
+from cl_service.sources import limits
+from cl_service.sources.cells import as_json_objects, as_text, as_times, join_present, where
+from cl_service.sources.chunks import Chunk
+from cl_service.sources.options import SourceOptions
+from cl_service.sources.paths import resolve
+from cl_service.sources.problems import Problems
+from cl_service.sources.roles import expected_names, find_roles
+from cl_service.sources.tables import open_table
+from cl_service.sources.tags import read_tags
+
+
+def open_source(path: Path, options: SourceOptions) -> "Source":
+    """Open a folder or a manifest. A folder that describes itself is read by its manifest."""
+    path = _absolute(path)
+    for name in ("metadata.jsonl", "metadata.csv", "metadata.parquet"):
+        # Hugging Face's layout of an image folder.
+        if (path / name).is_file() and "file_name" in open_table(path / name, options).columns:
+            return Source(path / name, options)
+    return Source(path, options)
+
+
+class Source:
+    """The rows of a source. `rows`, `problems` and `skipped` fill as `batches()` is consumed."""
+
+    def __init__(self, origin: Path, options: SourceOptions) -> None:
+        self.origin = origin
+        self.rows = 0
+        self.problems = Problems()
+        self.skipped: Counter[str] = Counter()
+        self._tag_separator = options.tag_separator
+        self._width = 0
+        self._is_folder = origin.is_dir()
+        if self._is_folder:
+            from cl_service.sources.folders import open_folder  # Loads Pillow.
+
+            self._folder = origin
+            self._table = open_folder(origin, self.problems, self.skipped)
+        else:
+            self._folder = _absolute(options.images or origin.parent)
+            self._table = open_table(origin, options, expected_names(options))
+            if not self._folder.is_dir():
+                raise UserError(f"--images {self._folder} is not a folder. Check the path.")
+        self._roles = find_roles(self._table.schema, options, origin.name)
+        self.columns = {role: names for role, names in asdict(self._roles).items() if names}
+        self.keyed = bool(self._roles.key)
+        self.has_tags = bool(self._roles.tags)
+        self.has_captions = bool(self._roles.caption)
+
+    def batches(self) -> Iterator[pa.RecordBatch]:
+        """The good rows.
+
+        Columns: `row` (counted from 0, bad rows included), `key`, `name` (the file as the source
+        names it), `path` (absolute, or a URL), `tags`, `caption`, `attributes` (a JSON object),
+        `taken_at`, and `embedding` if the manifest has one. Without an image column `name` is the
+        key and `path` is null.
+        """
+        self.rows = self.problems.count = 0
+        self.problems.first.clear()
+        self.skipped.clear()
+        for chunk in self._table.chunks():
+            batch, faults = self._read(chunk)
+            self.rows += len(batch)
+            if faults:
+                for index, reason in sorted(faults.items()):
+                    self.problems.add(self._table.place.format(chunk.places[index]), reason)
+                batch = batch.take(np.delete(np.arange(len(batch)), list(faults)))
+            if len(batch):
+                yield batch
+
+    def _read(self, chunk: Chunk) -> tuple[pa.RecordBatch, dict[int, str]]:
+        cells, roles, size = chunk.cells, self._roles, len(chunk.cells)
+        no_text = pa.nulls(size, pa.string())
+        name, path = self._files(cells) if roles.image else (as_text(cells[roles.key[0]]), no_text)
+        key = as_text(cells[roles.key[0]]) if roles.key else name
+        caption = join_present(
+            [as_text(cells[column]) for column in roles.caption] or [no_text], "\n"
+        )
+        tags, faults = read_tags(
+            [cells[column] for column in roles.tags], size, self._tag_separator
+        )
+        columns = {
+            "row": pa.array(np.arange(self.rows, self.rows + size)),
+            "key": key,
+            "name": name,
+            "path": path,
+            "tags": tags,
+            "caption": caption,
+            "taken_at": as_times(cells[roles.taken_at[0]])
+            if roles.taken_at
+            else pa.nulls(size, pa.timestamp("us")),
+        }
+        columns["attributes"] = as_json_objects(
+            self._attributes(cells, columns["taken_at"]), self._table.typed
+        )
+        checks = {
+            f"the caption is longer than {limits.CAPTION_CHARACTERS:,} characters": pc.greater(
+                pc.utf8_length(caption), limits.CAPTION_CHARACTERS
+            ),
+            f"the key is longer than {limits.KEY_BYTES} bytes": pc.greater(
+                pc.binary_length(key), limits.KEY_BYTES
+            ),
+            f"the file's name is longer than {limits.PATH_BYTES:,} bytes": pc.greater(
+                pc.binary_length(name), limits.PATH_BYTES
+            ),
+            "the row names no image": pc.is_null(name),
+        }
+        if roles.key:
+            checks["the row has no key"] = pc.is_null(key)
+        if roles.embedding:
+            columns["embedding"] = self._embeddings(cells[roles.embedding[0]])
+            checks[f"the embedding is missing, or has not {self._width} numbers like the rest"] = (
+                pc.is_null(columns["embedding"])
+            )
+        for reason, broken in checks.items():
+            faults |= dict.fromkeys(where(broken).tolist(), reason)
+        return pa.record_batch(columns), faults | chunk.faults
+
+    def _files(self, cells: pa.RecordBatch) -> tuple[pa.Array, pa.Array]:
+        column = cells[self._roles.image[0]]
+        if self._is_folder:
+            return column, pc.binary_join_element_wise(self._folder.as_posix(), column, "/")
+        return resolve(as_text(column), self._folder)
+
+    def _attributes(self, cells: pa.RecordBatch, taken_at: pa.Array) -> pa.RecordBatch:
+        attributes = cells.select(self._roles.attributes)
+        for column in self._roles.taken_at:
+            # A date such as 01/02/2024 is not guessed at, and not lost.
+            unread = pc.if_else(pc.is_null(taken_at), as_text(cells[column]), None)
+            attributes = attributes.append_column(column, unread)
+        return attributes
+
+    def _embeddings(self, column: pa.Array) -> pa.Array:
+        """Vectors of the usual width of the first rows; null for any other."""
+        widths = pc.list_value_length(column)
+        self._width = self._width or pc.mode(widths.fill_null(0))[0]["mode"].as_py() or 1
+        fitting = pc.if_else(pc.equal(widths, self._width), column, None)
+        return fitting.cast(pa.list_(pa.float32(), self._width), safe=False)
+
+
+def _absolute(path: Path) -> Path:
+    # Links stay unresolved: file names are relative to where the user sees the manifest.
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100

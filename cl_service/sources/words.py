@@ -1,0 +1,93 @@
+"""From a caption to clean lines, and from those to words. No model is needed."""
+
+import html
+import unicodedata
+from functools import lru_cache
+
+import regex
+import simplemma
+from spacy.lang.en.stop_words import STOP_WORDS as _SPACY_STOP_WORDS
+
+from cl_service.sources import limits
+from cl_service.sources.labels import normalise, singular
+
+# spaCy's list has words for things that can be seen.
+STOP_WORDS = (_SPACY_STOP_WORDS | {"near", "inside", "atop", "beneath", "underneath", "like"}) - {
+    *("top", "bottom", "back", "front", "side", "empty", "full")
+}
+# They look like verb forms, but in a caption they are mostly things.
+_OWN_LEMMAS = frozenset(
+    """
+    awning bedding building carving ceiling clearing clothing crossing dining drawing dressing
+    earring evening fencing frosting housing icing landing lighting lining living meeting morning
+    opening painting parking railing seating shelving siding stocking topping wedding
+    bit dove felt ground left rose saw shot slew spoke thought wound data media
+    """.split()  # noqa: SIM905
+)
+
+_HIDDEN = regex.compile(r"<(script|style)\b.*?(</\1\s*>|$)|<!--.*?(-->|$)", regex.I | regex.S)
+_BLOCK_TAG = regex.compile(r"</?(p|br|div|li|ul|ol|tr|td|th|h\d|table)\b[^<>]*>", regex.I)
+_TAG = regex.compile(r"</?[a-z!][^<>]*>", regex.I)
+_NOT_PROSE = regex.compile(
+    r"(https?://|www\.)\S+|(?<!\S)\S*@\w\S*|\x1b\[[\d;]*[a-z]"
+    r"|[\p{So}\p{Sk}\p{Cc}\p{Me}\ufe0e\ufe0f\ufeff\u200b#*_]",
+    regex.I,
+)
+_PLACES = regex.compile(r"\b(in (the )?front|on (the )?top|in (the )?back) of\b")
+_WORD = regex.compile(
+    r"(?V1)(?<han>\p{Han}+)|[\p{Katakana}ー]{2,}"
+    r"|(?<part>[\p{L}\p{M}\p{N}\u200c--[\p{Han}\p{Hiragana}\p{Katakana}ー]]+)([-'](?&part))*"
+)
+_CLITIC = regex.compile(r"'(s|re|ve|ll|d|m)$|^.*n't$|^[ldj]'")
+
+
+def clean_lines(caption: str) -> list[str]:
+    """The caption's lines without markup, links or emoji, in their own letter case."""
+    # Twice, since shops export HTML that is itself escaped.
+    text = _HIDDEN.sub(" ", html.unescape(caption))
+    text = html.unescape(_TAG.sub("", _BLOCK_TAG.sub("\n", text)))
+    lines = (
+        unicodedata.normalize("NFKC", _NOT_PROSE.sub(" ", line)).replace("’", "'").split()
+        for line in text[: limits.PARSED_CHARACTERS].splitlines()
+    )
+    return [" ".join(line) for line in lines if line]
+
+
+def find_words(line: str) -> list[str]:
+    words: list[str] = []
+    for match in _WORD.finditer(_PLACES.sub(" ", normalise(line))):
+        if han := match["han"]:
+            # Chinese has no spaces, and most of its words are two characters long.
+            words += [han[start : start + 2] for start in range(max(len(han) - 1, 1))]
+        else:
+            words += _lemmas(match[0])
+    return words
+
+
+def is_content(word: str) -> bool:
+    """Whether a normalised word can name something."""
+    return (
+        word not in STOP_WORDS
+        and 1 < len(word.encode()) <= limits.LABEL_BYTES // 3
+        and word[0].isalnum()
+        and sum(map(str.isalpha, word)) > sum(map(str.isdigit, word)) - (len(word) == 2)
+    )
+
+
+@lru_cache(maxsize=100_000)
+def lemma(word: str) -> str:
+    noun = singular(word)
+    if noun in _OWN_LEMMAS or word.endswith("s") or noun != word or "-" in word:
+        return noun
+    found = simplemma.lemmatize(word, "en")
+    return found if found.isalpha() and found.islower() else word
+
+
+@lru_cache(maxsize=100_000)
+def _lemmas(written: str) -> tuple[str, ...]:
+    word = _CLITIC.sub("", written)
+    parts = word.split("-")
+    # `t-shirt` is one word, and `snow-covered` two.
+    whole = len(parts[0]) == 1 or (len(parts) > 1 and simplemma.is_known(word, "en"))
+    words = [word] if whole else parts
+    return tuple(lemma(part) for part in words if is_content(part) and is_content(lemma(part)))

@@ -15,11 +15,11 @@ from spacy.tokens import Doc
 from cl_service.sources.labels import normalise, stem
 from cl_service.sources.phrases import Phrase, phrases_of
 from cl_service.sources.titles import is_capitalised, is_title, title_phrases
-from cl_service.sources.words import clean_lines, find_words
+from cl_service.sources.words import clean_lines, find_words, is_english
 
 PARSER_HINT = (
-    "Captions gave words but no phrases: install spaCy's model with "
-    "`python -m spacy download en_core_web_sm`, or set CL_PARSER_MODEL to its folder, and run again."
+    "Captions gave words but no phrases. For those, run `python -m spacy download en_core_web_sm` "
+    "or set CL_PARSER_MODEL to a spaCy model's folder, then learn again."
 )
 _MODEL = "en_core_web_sm"
 # About five seconds of parsing, which is what a process needs to start and load the model.
@@ -55,8 +55,8 @@ class CaptionParser:
     def _phrases(self, lines: list[str], processes: int) -> dict[str, list[Phrase]]:
         if self._model is None:
             return {}
-        # Lines of like length batch best. Those in other scripts are not English.
-        lines = sorted((line for line in lines if _is_latin(line)), key=len)
+        # Lines of like length batch best.
+        lines = sorted((line for line in lines if is_english(line)), key=len)
         processes = max(1, min(processes, sum(map(len, lines)) // _CHARACTERS_PER_PROCESS))
         shares = [lines[start::processes] for start in range(processes)]
         # joblib keeps its processes between calls, and unlike multiprocessing it does not run
@@ -69,7 +69,7 @@ class CaptionParser:
 
 @cache
 def load_parser() -> CaptionParser:
-    """With the model that CL_PARSER_MODEL names, else the installed one, else the hub's, or none."""
+    """With the model of CL_PARSER_MODEL, else the installed one, else the hub's, else none."""
     with suppress(OSError, ValueError):
         installed = spacy.util.is_package(_MODEL)
         return CaptionParser(
@@ -112,10 +112,6 @@ def _find_phrases(line: str, doc: Doc) -> list[Phrase]:
         title_phrases(doc) if is_title(line) else (p for token in doc for p in phrases_of(token))
     )
     return [phrase for phrase in found if phrase.is_telling()]
-
-
-def _is_latin(line: str) -> bool:
-    return len(line.encode("ascii", errors="ignore")) > len(line) * 0.6
 
 
 def _labels(lines: list[str], phrases: list[Phrase]) -> CaptionLabels:

@@ -1,8 +1,7 @@
-"""Columns of any type as text, lists of text, times and JSON, computed over whole columns."""
+"""Columns of any type as text, lists of text and JSON, computed over whole columns."""
 
 import json
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from cl_service.sources.records import json_text
 
 NO_TEXT = pa.scalar(None, pa.string())
 # Leading zeros, a plus sign or many digits mark an identifier, which must stay text.
-_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d{1,15})?$"
+_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d{1,17}([eE][-+]\d\d?)?)?$"
 _TEXT_MEMBERS = ("raw", "caption", "text", "name", "label", "tag", "title", "path", "url")
 
 
@@ -84,25 +83,6 @@ def _texts(value: Any) -> list[str]:
         case float() if value.is_integer():
             return [str(int(value))]
     return [str(value)]
-
-
-def as_times(column: pa.Array) -> pa.Array:
-    """Times as the clock showed them; null for what is neither ISO 8601 nor EXIF."""
-    if pa.types.is_timestamp(column.type) and column.type.tz:
-        column = pc.local_timestamp(column)
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        return column.cast(pa.timestamp("us"), safe=False)
-    return pa.array(map(parse_time, as_text(column).to_pylist()), pa.timestamp("us"))
-
-
-def parse_time(text: str | None) -> datetime | None:
-    text = (text or "").strip("\0 ")
-    try:
-        return datetime.fromisoformat(
-            text[:10].replace(":", "-").replace("/", "-") + text[10:]
-        ).replace(tzinfo=None)
-    except ValueError:
-        return None
 
 
 def join_present(columns: Sequence[pa.Array], separator: str) -> pa.Array:

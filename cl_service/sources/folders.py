@@ -22,7 +22,7 @@ _KINDS = {
     for kind, extensions in {
         "image": "jpg jpeg jpe jfif mpo png webp tif tiff gif bmp avif heic heif hif",
         "sidecar": "xmp txt",
-        "RAW": "3fr arw cr2 cr3 crw dng erf iiq kdc mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f",
+        "RAW": "3fr arw cr2 cr3 crw dng iiq mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f",
         "video": "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv",
         "unsupported image": "ai eps exr jp2 jxl pdf psb psd svg xcf",
     }.items()

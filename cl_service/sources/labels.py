@@ -14,19 +14,16 @@ _OWN_MEANING = frozenset(
     """
     glasses sunglasses eyeglasses spectacles goggles binoculars shorts jeans pants trousers tights
     briefs boxers slacks leggings overalls dungarees pajamas pyjamas chinos capris clothes scissors
-    pliers tongs woods goods customs blues fries greens remains news arms
-    alps wales angeles vegas adidas los las les des lens
+    pliers tongs woods goods customs blues fries greens remains news
+    alps wales angeles vegas adidas los las les des
     """.split()  # noqa: SIM905
 )
 # The dictionary gives one lemma per form, and for these it is a verb's or a rare noun's.
 _SINGULARS = {
-    "calves": "calf",
-    "halves": "half",
-    "leaves": "leaf",
-    "lenses": "lens",
-    "lives": "life",
-    "shelves": "shelf",
-    "skies": "sky",
+    **{plural: plural[:-3] + "f" for plural in ("calves", "halves", "leaves", "shelves")},
+    **{plural: plural[:-2] for plural in ("crosses", "fixes", "lenses", "masses", "mixes")},
+    **{plural: plural[:-1] for plural in ("khakis", "mules", "poles", "sales", "veggies")},
+    **{"lives": "life", "skies": "sky", "mens": "man", "womens": "woman"},
 }
 _PLURAL_ENDINGS = (
     ("s", ""),
@@ -68,7 +65,7 @@ def spellings(label: str) -> set[str]:
     link = _LINKS.search(root)
     head, rest = (root[: link.start()], root[link.start() :]) if link else (root, "")
     plurals = set()
-    if re.search("[a-zé]$", head) and head.split()[-1] not in _OWN_MEANING - {"lens"}:
+    if re.search("[a-zé]$", head) and head.split()[-1] not in _OWN_MEANING:
         plurals = {
             head.removesuffix(one) + many + rest
             for many, one in _PLURAL_ENDINGS

@@ -14,8 +14,8 @@ import pillow_heif
 from defusedxml import ElementTree
 from PIL import ExifTags, Image, IptcImagePlugin
 
-from cl_service.sources.cells import parse_time
 from cl_service.sources.chunks import storable
+from cl_service.sources.dates import parse_time
 from cl_service.sources.text_files import decode
 
 pillow_heif.register_heif_opener()
@@ -96,7 +96,7 @@ def read_xmp(packet: bytes) -> Metadata:
 
 
 def _values(root: Element, name: str) -> list[str]:
-    """A property's values, written as an attribute, as text or as a list; default language first."""
+    """A property's values, be it an attribute, a text or a list; default language first."""
     values = [element.attrib[name] for element in root.iter() if name in element.attrib]
     for element in root.iter(name):
         members = sorted(element.iter(_LI), key=lambda li: li.get(_LANGUAGE) != "x-default")

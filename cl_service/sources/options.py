@@ -24,5 +24,7 @@ class SourceOptions:
     """The character between the cells of a text file; `tab` for a tab."""
     tag_separator: str | None = None
     """What parts the tags in a cell, by default any of comma, semicolon and bar."""
+    date_format: str | None = None
+    """How dates are written, such as %d/%m/%Y."""
     sheet: str | None = None
     """The sheet of a workbook."""

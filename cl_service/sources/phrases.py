@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-import simplemma
 from spacy.tokens import Token
 
 from cl_service.sources.labels import singular
-from cl_service.sources.words import is_content
+from cl_service.sources.words import base_form, is_content
 
 NOUNS = ("NOUN", "PROPN")
 # In `a herd of elephants walking`, it is the elephants that walk.
 _COLLECTIVES = frozenset(
     ("bunch", "couple", "crowd", "flock", "group", "herd", "lot", "number", "pair", "set", "trio")
 )
+_NOT_PLACES = frozenset(("about", "as", "for", "into", "like", "of", "to"))
 
 
 class Phrase(NamedTuple):
@@ -97,12 +97,17 @@ def _object_phrases(noun: Token) -> Iterator[Phrase]:
         ):
             return
     heads = [governor]
-    if governor.pos_ in ("VERB", "AUX"):
+    if link not in _NOT_PLACES:
         # `flowers growing in a field` shows flowers in a field.
-        objects = [child for child in governor.rights if child.dep_ == "dobj" and child.i < noun.i]
-        heads += objects or _subjects(governor)
+        if governor.pos_ in ("VERB", "AUX"):
+            objects = [child for child in governor.rights if child.dep_ == "dobj"]
+            heads += [child for child in objects if child.i < noun.i] or _subjects(governor)
+        # `playing in the sand at the beach` shows sand at a beach.
+        before = noun.doc[max(noun.head.i - 1, 0)]
+        if before.dep_ == "pobj":
+            heads.append(before)
     for head in heads:
-        if head.pos_ in (*NOUNS, "VERB") or (link in ("of", "with") and head.pos_ == "ADJ"):
+        if head.pos_ in (*NOUNS, "VERB"):
             yield linked(_word(head), link, noun.lower_)
 
 
@@ -140,12 +145,9 @@ def _word(token: Token) -> str:
 
 @lru_cache(maxsize=10_000)
 def _gerund(verb: str) -> str:
-    base = simplemma.lemmatize(verb, "en").lower()
+    base = base_form(verb)
     if not is_content(base):
         return base
-    stems = (base.removesuffix("e"), base + base[-1], base, base.removesuffix("ie") + "y")
-    forms = (stem + "ing" for stem in stems)
-    return next(
-        (form for form in forms if simplemma.lemmatize(form, "en") == base),
-        base.removesuffix("e") + "ing",
-    )
+    stems = (base + base[-1], base.removesuffix("e"), base, base.removesuffix("ie") + "y")
+    forms = [stem + "ing" for stem in stems]
+    return next((form for form in forms if base_form(form) == base), forms[1])

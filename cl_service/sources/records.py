@@ -28,15 +28,25 @@ _Records: TypeAlias = Iterator[tuple[int, dict[str, Any] | str]]
 
 def open_records(path: Path, options: SourceOptions) -> Table:
     encoding = find_encoding(path, options.encoding)
-    if path.suffix.lower() != ".json" or _has_record_per_line(path, encoding):
+    if _has_record_per_line(path, encoding):
         return _table(lambda: _line_records(path, encoding), "line {}")
     document = _Document(path, encoding)
     return _table(lambda: enumerate(map(_checked, document.records()), 1), "record {}")
 
 
 def _has_record_per_line(path: Path, encoding: str) -> bool:
-    head = [record for _, record in islice(_line_records(path, encoding), 2)]
-    return len(head) == 2 and isinstance(head[0], dict)
+    lines = (line.strip() for block in line_blocks(path, encoding) for line in block)
+    head = list(islice(filter(None, lines), 2))
+    if not head:
+        raise UserError(f"{path.name} is empty.")
+    if path.suffix.lower() != ".json":
+        return not head[0].startswith("[")
+    return (
+        len(head) == 2
+        and head[0].startswith("{")
+        and head[0].endswith("}")
+        and head[1].startswith("{")
+    )
 
 
 def _line_records(path: Path, encoding: str) -> _Records:
@@ -94,9 +104,8 @@ class _Document:
                         return None
                 elif event == "start_array" and depth == 1:
                     member += ".item"
-                elif event == "start_map" and depth == 2 and member.endswith(".item"):
-                    if member not in ("licenses.item", "categories.item"):
-                        return member
+                elif event == "start_map" and depth == 2 and _holds_rows(member):
+                    return member
                 depth += event.startswith("start_") - event.startswith("end_")
         return None
 
@@ -149,6 +158,10 @@ class _Document:
             ) from error
 
 
+def _holds_rows(member: str) -> bool:
+    return member.endswith(".item") and member not in ("licenses.item", "categories.item")
+
+
 def _table(records: Callable[[], _Records], place: str) -> Table:
     # Any record may bring a new member or a new type, so the schema takes a pass of its own.
     kinds: dict[str, set[Any]] = defaultdict(set)
@@ -158,6 +171,9 @@ def _table(records: Callable[[], _Records], place: str) -> Table:
                 kinds[member].add(_kind(value))
         if len(kinds) > limits.COLUMNS:
             break
+    if not kinds:
+        first = next((f" ({place.format(n)}: {fault})" for n, fault in records() if fault), "")
+        raise UserError(f"The file has no JSON object that can be read{first}.")
     types = {member: _common_type(found) for member, found in kinds.items()}
     schema = pa.schema(zip(distinct_names(list(types)), types.values(), strict=True))
 

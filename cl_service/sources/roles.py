@@ -1,10 +1,13 @@
 """Which column of a manifest plays which part."""
 
+import re
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from cl_service.errors import UserError
+from cl_service.sources.cells import as_text
+from cl_service.sources.chunks import Table
 from cl_service.sources.grid import plain_name
 from cl_service.sources.options import SourceOptions
 
@@ -23,6 +26,7 @@ _USUAL = {
 }
 # They are the caption only where no column is called by a plainer name.
 _VAGUE_CAPTIONS = ("text", "comment")
+_FILE = re.compile(r"(?!https?://).*\.[a-z]{3,4}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ def expected_names(options: SourceOptions) -> set[str]:
     return {plain_name(name) for name in named if name}.union(*_USUAL.values())
 
 
-def find_roles(schema: pa.Schema, options: SourceOptions, file_name: str) -> Roles:
+def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
+    schema = table.schema
     listing = ", ".join(name[:40] for name in schema.names[:30])
 
     def find(option: str, name: str) -> str:
@@ -71,6 +76,8 @@ def find_roles(schema: pa.Schema, options: SourceOptions, file_name: str) -> Rol
             for field in free
             if name in _base_names(field.name) and _suits(role, field.type)
         ]
+        if role == "image" and len(columns) > 1:
+            columns = [_likeliest_image(table, columns, file_name)]
         if role == "caption":
             columns = [c for c in columns if plain_name(c) not in _VAGUE_CAPTIONS] or columns
         found[role] = (
@@ -89,6 +96,24 @@ def find_roles(schema: pa.Schema, options: SourceOptions, file_name: str) -> Rol
         name for name in found["tags"] if options.tags and plain_name(name) not in _USUAL["tags"]
     }
     return Roles(**found, attributes=[name for name in schema.names if name not in used])
+
+
+def _likeliest_image(table: Table, columns: list[str], file_name: str) -> str:
+    """Of columns such as `file`, `path` and `url`, the one that says best where the files are."""
+    first = next((chunk.cells for chunk in table.chunks() if len(chunk.cells)), None)
+    samples = {
+        column: names[0].as_py()
+        for column in columns
+        if first and (names := as_text(first[column][:100]).drop_null())
+    }
+    files = {column: name for column, name in samples.items() if _FILE.fullmatch(name)}
+    longest = max(files, key=lambda column: len(files[column]), default=columns[0])
+    if not all(files[longest].endswith(name) for name in files.values()):
+        raise UserError(
+            f"{file_name} has several columns of image files. "
+            f"Choose one with --image: {', '.join(files)}."
+        )
+    return longest
 
 
 def _base_names(column: str) -> tuple[str, ...]:

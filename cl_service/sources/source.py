@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from cl_service.errors import UserError
 from cl_service.sources import limits
-from cl_service.sources.cells import as_json_objects, as_text, as_times, join_present, where
+from cl_service.sources.cells import as_json_objects, as_text, join_present, where
 from cl_service.sources.chunks import Chunk
+from cl_service.sources.dates import DateForms
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.paths import resolve
 from cl_service.sources.problems import Problems
@@ -41,6 +42,7 @@ class Source:
         self.problems = Problems()
         self.skipped: Counter[str] = Counter()
         self._tag_separator = options.tag_separator
+        self._dates = DateForms(options.date_format)
         self._width = 0
         self._is_folder = origin.is_dir()
         if self._is_folder:
@@ -53,7 +55,7 @@ class Source:
             self._table = open_table(origin, options, expected_names(options))
             if not self._folder.is_dir():
                 raise UserError(f"--images {self._folder} is not a folder. Check the path.")
-        self._roles = find_roles(self._table.schema, options, origin.name)
+        self._roles = find_roles(self._table, options, origin.name)
         self.columns = {role: names for role, names in asdict(self._roles).items() if names}
         self.keyed = bool(self._roles.key)
         self.has_tags = bool(self._roles.tags)
@@ -98,9 +100,7 @@ class Source:
             "path": path,
             "tags": tags,
             "caption": caption,
-            "taken_at": as_times(cells[roles.taken_at[0]])
-            if roles.taken_at
-            else pa.nulls(size, pa.timestamp("us")),
+            "taken_at": self._times(cells),
         }
         columns["attributes"] = as_json_objects(
             self._attributes(cells, columns["taken_at"]), self._table.typed
@@ -134,10 +134,18 @@ class Source:
             return column, pc.binary_join_element_wise(self._folder.as_posix(), column, "/")
         return resolve(as_text(column), self._folder)
 
+    def _times(self, cells: pa.RecordBatch) -> pa.Array:
+        if not self._roles.taken_at:
+            return pa.nulls(len(cells), pa.timestamp("us"))
+        column = cells[self._roles.taken_at[0]]
+        if pa.types.is_timestamp(column.type):
+            return pc.local_timestamp(column).cast(pa.timestamp("us"), safe=False)
+        return self._dates.read(self._roles.taken_at[0], as_text(column))
+
     def _attributes(self, cells: pa.RecordBatch, taken_at: pa.Array) -> pa.RecordBatch:
         attributes = cells.select(self._roles.attributes)
         for column in self._roles.taken_at:
-            # A date such as 01/02/2024 is not guessed at, and not lost.
+            # What is not a date, such as `summer 1998`, is not lost.
             unread = pc.if_else(pc.is_null(taken_at), as_text(cells[column]), None)
             attributes = attributes.append_column(column, unread)
         return attributes

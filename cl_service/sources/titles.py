@@ -10,9 +10,8 @@ from cl_service.sources.words import is_content, lemma
 
 _COLOURS = frozenset(
     """
-    beige black blue bronze brown burgundy charcoal cream gold golden gray green grey ivory khaki
-    lavender magenta maroon multicolor multicolour mustard navy olive orange peach pink purple red
-    silver tan teal turquoise violet white yellow
+    beige black blue bronze brown burgundy dark gold golden gray green grey khaki magenta maroon
+    multicolor multicolour navy orange pink purple red silver tan teal turquoise white yellow
     """.split()  # noqa: SIM905
 )
 _SENTENCE_WORDS = frozenset(("a", "an", "the", "is", "are", "my", "our", "his", "her", "their"))
@@ -36,7 +35,7 @@ def is_title(line: str) -> bool:
 
 def title_phrases(title: Doc) -> Iterator[Phrase]:
     """Each run of words between marks and prepositions names one thing, by its last word."""
-    previous, link = "", ""
+    previous, link, colours = "", "", list[str]()
     for is_break, group in groupby(title, lambda token: token.is_punct or token.lower_ in _LINKS):
         run = list(group)
         if is_break:
@@ -44,10 +43,11 @@ def title_phrases(title: Doc) -> Iterator[Phrase]:
             continue
         run = [token for token in run if is_content(token.lower_) and token.text.isascii()]
         # `Shirt Blue`, `Shirt - Blue` and `Shirt in Blue` are blue shirts too.
-        colours = [token.lower_ for token in run if token.lower_ in _COLOURS]
-        while run and run[-1].lower_ in _COLOURS:
-            run.pop()
+        colours += [token.lower_ for token in run if token.lower_ in _COLOURS]
+        run = [token for token in run if token.lower_ not in _COLOURS]
         noun = run[-1].lower_ if run else previous
+        if not noun:
+            continue  # `Black & White Dress`: the colours wait for their noun.
         if len(run) > 1 and run[-1].tag_ == "VBG" and lemma(noun) != noun:
             verb, noun = run.pop().lower_, run[-1].lower_
             yield acting(noun, verb)
@@ -55,9 +55,8 @@ def title_phrases(title: Doc) -> Iterator[Phrase]:
         yield from (_described(noun, word) for word in run[-1 - _NEAR : -1])
         if link in _LINKS and 0 < len(run) <= _NEAR:
             yield linked(previous, link, noun)
-        previous = noun
+        previous, colours = noun, []
 
 
 def _described(noun: str, word: Token) -> Phrase:
-    is_adjective = word.pos_ in ("ADJ", "VERB") or word.lower_ in _COLOURS
-    return modified(noun, word.lower_, "AMOD" if is_adjective else "NN")
+    return modified(noun, word.lower_, "AMOD" if word.pos_ in ("ADJ", "VERB") else "NN")

@@ -21,7 +21,20 @@ _OWN_LEMMAS = frozenset(
     awning bedding building carving ceiling clearing clothing crossing dining drawing dressing
     earring evening fencing frosting housing icing landing lighting lining living meeting morning
     opening painting parking railing seating shelving siding stocking topping wedding
-    bit dove felt ground left rose saw shot slew spoke thought wound data media
+    """.split()  # noqa: SIM905
+)
+# Other irregular forms, such as `rose`, `ground` and `saw`, are things too.
+_IRREGULAR_VERBS = frozenset(
+    """
+    ate built caught drank drawn drew driven drove dug eaten fell flew flown held hung laid ran
+    ridden rode sang sat slept stood swam swung taken threw thrown took wore worn written
+    """.split()  # noqa: SIM905
+)
+# For these the dictionary prefers an obsolete spelling or a rare verb, one letter longer.
+_MISSPELT_VERBS = frozenset(
+    """
+    cancell crafte develope drenche fixe growe guarde labell mixe modell playe signall singe
+    smoothe springe swinge thanke thinke travell unfolde winge
     """.split()  # noqa: SIM905
 )
 
@@ -35,7 +48,7 @@ _NOT_PROSE = regex.compile(
 )
 _PLACES = regex.compile(r"\b(in (the )?front|on (the )?top|in (the )?back) of\b")
 _WORD = regex.compile(
-    r"(?V1)(?<han>\p{Han}+)|[\p{Katakana}ー]{2,}"
+    r"(?V1)(?<han>[\p{Han}--[的了和在是]]+)|[\p{Katakana}ー]{2,}"
     r"|(?<part>[\p{L}\p{M}\p{N}\u200c--[\p{Han}\p{Hiragana}\p{Katakana}ー]]+)([-'](?&part))*"
 )
 _CLITIC = regex.compile(r"'(s|re|ve|ll|d|m)$|^.*n't$|^[ldj]'")
@@ -76,11 +89,23 @@ def is_content(word: str) -> bool:
 
 @lru_cache(maxsize=100_000)
 def lemma(word: str) -> str:
+    """A noun's singular or a verb's base form. Context is ignored, so a word has one lemma."""
     noun = singular(word)
-    if noun in _OWN_LEMMAS or word.endswith("s") or noun != word or "-" in word:
-        return noun
-    found = simplemma.lemmatize(word, "en")
-    return found if found.isalpha() and found.islower() else word
+    is_verb = word in _IRREGULAR_VERBS or (word.endswith(("ing", "ed")) and word.isalpha())
+    return base_form(word) if is_verb and word not in _OWN_LEMMAS else noun
+
+
+def base_form(verb: str) -> str:
+    found = simplemma.lemmatize(verb, "en")
+    if found in _MISSPELT_VERBS:
+        return found[:-1]
+    return found if found.isalpha() and found.islower() else verb
+
+
+def is_english(line: str) -> bool:
+    """Leniently, since product titles are full of brands and codes."""
+    words = [match[0] for match in _WORD.finditer(line.lower()) if len(match[0]) > 2]
+    return sum(word.isascii() and simplemma.is_known(word, "en") for word in words) > len(words) / 3
 
 
 @lru_cache(maxsize=100_000)

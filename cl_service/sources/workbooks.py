@@ -32,7 +32,8 @@ def open_workbook(path: Path, options: SourceOptions, expected: Collection[str])
         names = [name for name in sheets if name.lower() == options.sheet.lower()]
         if not names:
             raise UserError(
-                f"{path.name} has no sheet {options.sheet}. --sheet takes one of: {', '.join(sheets)}."
+                f"{path.name} has no sheet {options.sheet}. "
+                f"--sheet takes one of: {', '.join(sheets)}."
             )
     else:
         names = [name for name, visible in sheets.items() if visible]
@@ -66,7 +67,8 @@ def _readable(path: Path) -> Iterator[None]:
             yield
     except Exception as error:  # A damaged workbook raises errors of zip, XML and any other kind.
         raise UserError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again, without a password."
+            f"{path.name} cannot be read as a workbook ({error}). "
+            "Save it again, without a password."
         ) from error
 
 

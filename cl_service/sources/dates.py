@@ -1,0 +1,70 @@
+"""Dates as people write them. Which number is the day is read from the column, never guessed."""
+
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cl_service.errors import UserError
+
+_DAYS = (
+    *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%Y/%m/%d", "%Y-%m-%d"),
+    *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
+)
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_WITH_FULL_YEAR = r"^\d{4}\D|^\w+[-/. ]\w+(, |[-/. ])\d{4}( |$)"
+
+
+def parse_time(text: str | None) -> datetime | None:
+    """An ISO 8601 or EXIF time as the clock showed it; None for anything else."""
+    text = (text or "").strip("\0 ")
+    try:
+        return datetime.fromisoformat(text[:10].replace(":", "-") + text[10:]).replace(tzinfo=None)
+    except ValueError:
+        return None
+
+
+def read_as(texts: pa.Array, day: str) -> pa.Array:
+    """Times of texts that write the day in the given form, with or without a clock; else null."""
+    if "%Y" in day:  # Else 1/2/24 would be in the year 24.
+        texts = pc.if_else(pc.match_substring_regex(texts, _WITH_FULL_YEAR), texts, None)
+    return pc.coalesce(
+        *(pc.strptime(texts, day + clock, "us", error_is_null=True) for clock in _CLOCKS)
+    )
+
+
+class DateForms:
+    """The forms in which a column's dates may be written, narrowed as its batches are seen."""
+
+    def __init__(self, named: str | None) -> None:
+        self.forms = [named] if named else list(_DAYS)
+
+    def narrow(self, texts: pa.Array) -> int:
+        """Keep the forms that read the most texts, and say how many those leave unread."""
+        distinct = texts.drop_null().unique()
+        unread = {form: read_as(distinct, form).null_count for form in self.forms}
+        fewest = min(unread.values())
+        self.forms = [form for form in self.forms if unread[form] == fewest]
+        return int(fewest)
+
+    def doubt(self, texts: pa.Array) -> str | None:
+        """The first text that the remaining forms read differently, with the remedy."""
+        first, *others = (read_as(texts, form) for form in self.forms)
+        for other in others:
+            if differing := texts.filter(pc.not_equal(first, other)):
+                return (
+                    f"{differing[0].as_py()} may have the day or the month first. "
+                    "Say which with --date-format, as in '%d/%m/%Y'."
+                )
+        return None
+
+    def read(self, name: str, texts: pa.Array) -> pa.Array:
+        """Capture dates, null where a text is none."""
+        times = pa.array(map(parse_time, texts.to_pylist()), pa.timestamp("us"))
+        others = pc.if_else(pc.is_null(times), texts, None)
+        if others.null_count == len(others):
+            return times
+        self.narrow(others)
+        if doubt := self.doubt(others):
+            raise UserError(f"In the column {name}, {doubt}")
+        return pc.coalesce(times, read_as(others, self.forms[0]))

@@ -1,0 +1,1 @@
+"""A generated shop to try the program on."""

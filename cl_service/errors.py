@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class NotFoundError(UserError):
     """No collection, concept, image or session goes by that name."""
+
+
+class DatabaseUnavailableError(UserError):
+    """The server cannot be reached, or the connection broke. Trying again later may work."""

@@ -1,0 +1,1 @@
+"""The Python interface: a service, and its collections."""

@@ -1,0 +1,23 @@
+"""What the parts of a service, and the parts of a collection, share."""
+
+from cl_service.progress import Progress
+from cl_service.store import collections
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database
+
+
+class ServicePart:
+    database: Database
+    progress: Progress
+
+
+class CollectionPart:
+    def __init__(self, database: Database, name: str, progress: Progress) -> None:
+        self.database = database
+        self.name = name
+        self.progress = progress
+
+    @property
+    def record(self) -> CollectionRecord:
+        """The collection as it is stored now."""
+        return collections.named(self.database, self.name)

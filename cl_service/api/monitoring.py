@@ -1,0 +1,7 @@
+"""Jobs."""
+
+from cl_service.api.base import ServicePart
+
+
+class Monitoring(ServicePart):
+    """Jobs."""

@@ -1,0 +1,184 @@
+"""A connection for each thread, whose errors become messages for users."""
+
+import functools
+import threading
+import time
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import psycopg
+from psycopg import errors
+from psycopg.abc import Query
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
+
+from cl_service.errors import DatabaseUnavailableError, NotFoundError, UserError
+
+# A named tuple with a field for each column of its query.
+Record: TypeAlias = Any
+Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
+Connection: TypeAlias = psycopg.Connection[Any]
+
+
+class Rows(list[Record]):
+    """Records, and the names of their columns, which an empty result has too."""
+
+    def __init__(self, columns: Iterable[str] = (), values: Iterable[Iterable[Any]] = ()) -> None:
+        self.columns = tuple(columns)
+        super().__init__(map(_record_type(self.columns)._make, values))
+
+
+@functools.lru_cache(maxsize=512)
+def _record_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Record", columns, rename=True)
+
+
+class Database:
+    """Statements commit at once, unless they are inside `transaction()`. Dicts go as `jsonb`."""
+
+    def __init__(
+        self,
+        locate: Callable[[], str],
+        prepare: Callable[["Database"], None] = lambda database: None,
+    ) -> None:
+        """`locate` gives the URL, and `prepare` sets up each new connection."""
+        self._locate = locate
+        self._prepare = prepare
+        self._local = threading.local()
+        self._connections: dict[threading.Thread, Connection] = {}
+
+    @property
+    def url(self) -> str:
+        return self._locate()
+
+    @property
+    def connection(self) -> Connection:
+        """This thread's. One that broke is replaced, but never in the middle of a transaction."""
+        connection: Connection | None = getattr(self._local, "connection", None)
+        if connection is not None and (not connection.closed or self._local.depth):
+            return connection
+        connection = _connect(self.url)
+        for thread in [thread for thread in list(self._connections) if not thread.is_alive()]:
+            self._connections.pop(thread, connection).close()
+        self._connections[threading.current_thread()] = connection
+        self._local.connection, self._local.depth = connection, 0
+        try:
+            self._prepare(self)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    def execute(self, query: Query, parameters: Parameters = None) -> int:
+        """Run a statement, and return how many rows it touched."""
+        with self.cursor() as cursor:
+            return cursor.execute(query, parameters).rowcount
+
+    def rows(self, query: Query, parameters: Parameters = None, *, binary: bool = False) -> Rows:
+        """The result; of several statements, the last one's. `binary` is faster for vectors."""
+        with self.cursor() as cursor:
+            cursor.execute(query, parameters, binary=binary)
+            while cursor.nextset():
+                pass
+            if cursor.description is None:
+                return Rows()
+            return Rows((column.name for column in cursor.description), cursor.fetchall())
+
+    def row(self, query: Query, parameters: Parameters = None) -> Record:
+        """The first record, or None."""
+        return next(iter(self.rows(query, parameters)), None)
+
+    def value(self, query: Query, parameters: Parameters = None) -> Any:
+        """The first record's first value, or None."""
+        return next(iter(self.values(query, parameters)), None)
+
+    def values(self, query: Query, parameters: Parameters = None) -> list[Any]:
+        """The first value of every record."""
+        return [record[0] for record in self.rows(query, parameters)]
+
+    @contextmanager
+    def cursor(self) -> Iterator[psycopg.Cursor[Any]]:
+        with _explained(), self.connection.cursor() as cursor:
+            yield cursor
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        connection = self.connection
+        self._local.depth += 1
+        try:
+            with _explained(), connection.transaction():
+                yield
+        finally:
+            self._local.depth -= 1
+
+    @contextmanager
+    def exclusive(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Hold a lock across transactions. The server frees it if this process dies."""
+        connection = self.connection
+        # Polled, because a waiting statement holds a snapshot, and with it holds up vacuum.
+        take = "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))"
+        if not self.value(take, [name]):
+            on_wait()
+            while not self.value(take, [name]):
+                time.sleep(0.1)
+        try:
+            yield
+        finally:
+            if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                self.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
+            else:
+                connection.close()
+
+
+def _connect(url: str) -> Connection:
+    try:
+        options = {"connect_timeout": 10, "application_name": "conceptlearner"}
+        options |= conninfo_to_dict(url) | {"client_encoding": "UTF8"}
+    except psycopg.Error:
+        # libpq's own message would repeat the URL, password and all.
+        raise UserError(
+            "The database URL is malformed. Write it as postgresql://user:password@host:port/name, "
+            "with special characters percent-encoded."
+        ) from None
+    if "@" in str(options.get("host")).lstrip("@") and not str(options["host"]).startswith("/"):
+        raise UserError("The database URL has two @ signs. Write the one in the password as %40.")
+    try:
+        connection = psycopg.connect(autocommit=True, **options)  # type: ignore[arg-type]
+    except psycopg.Error as error:
+        reason = str(error).splitlines()[0].removeprefix("connection failed: ")
+        if not str(options.get("port", "0")).replace(",", "").isdigit():
+            reason = "its port is not a number, or its password has a / that should be %2F"
+        raise DatabaseUnavailableError(
+            f"Cannot connect to the database: {reason}.\n"
+            "Check that the server runs and that CL_DATABASE_URL is right."
+        ) from None
+    connection.adapters.register_dumper(dict, JsonbBinaryDumper)
+    connection.adapters.register_dumper(dict, JsonbDumper)
+    return connection
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.Error as error:
+        message = error.diag.message_primary or str(error).splitlines()[0]
+        state = error.sqlstate
+        if isinstance(error, errors.DiskFull) or "No space left" in message:
+            raise UserError(
+                "The database's disk is full. Nothing is damaged: free some space and run the "
+                "command again."
+            ) from error
+        if isinstance(error, psycopg.OperationalError) and (not state or state[:3] == "57P"):
+            raise DatabaseUnavailableError(
+                f"Lost the connection to the database: {message}.\n"
+                "Run the command again; finished work is kept."
+            ) from error
+        kind = NotFoundError if isinstance(error, errors.NoDataFound) else UserError
+        raise kind("\n".join(filter(None, [message, error.diag.message_hint]))) from error

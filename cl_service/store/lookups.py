@@ -1,0 +1,99 @@
+"""Look-ups through the public views and functions, so that each ranking is defined once."""
+
+from typing import TYPE_CHECKING, Any
+
+from pgvector import HalfVector
+
+from cl_service.store.database import Database, Rows
+
+if TYPE_CHECKING:  # NumPy would add a third to the time of a look-up from the command line.
+    from cl_service.arrays import Floats
+
+
+def concepts(database: Database, collection: str, k: int | None) -> Rows:
+    """The concepts that answer for a collection: visual ones first, then by size."""
+    return database.rows(
+        """SELECT k.concept, k.kind, k.positives, k.visualness, k.visual,
+                  k.collection AS concept_collection
+           FROM cl.concepts k JOIN cl_store.collections source ON source.name = k.collection
+           JOIN cl_store.answers a ON a.source_id = source.collection_id
+           WHERE a.collection_id = cl_store.collection_id(%s)
+           ORDER BY k.visual DESC, k.positives DESC, k.concept LIMIT %s""",
+        [collection, k],
+    )
+
+
+def subconcepts(database: Database, collection: str, concept: str | None = None) -> Rows:
+    return database.rows(
+        """SELECT concept, name, context, positives FROM cl.subconcepts
+           WHERE collection = %(collection)s AND (%(concept)s::text IS NULL OR concept_id = (
+               SELECT concept_id
+               FROM cl_store.named_concept(%(concept)s, cl_store.collection_id(%(collection)s))))
+           ORDER BY concept, subconcept""",
+        {"collection": collection, "concept": concept},
+    )
+
+
+def label_issues(
+    database: Database, collection: str, label: str | None, issue: str | None, k: int | None
+) -> Rows:
+    return database.rows(
+        """SELECT image_id, key, label, issue, confidence FROM cl.label_issues
+           WHERE collection = %(collection)s AND issue = coalesce(%(issue)s, issue)
+             AND (%(label)s::text IS NULL OR label = (
+                 SELECT c.name
+                 FROM cl_store.named_concept(%(label)s, cl_store.collection_id(%(collection)s))
+                 JOIN cl_store.concepts c USING (concept_id)))
+           ORDER BY confidence DESC, image_id, label LIMIT %(k)s""",
+        {"collection": collection, "label": label, "issue": issue, "k": k},
+    )
+
+
+def top_images(database: Database, concept: str, k: int | None, collection: str) -> Rows:
+    return _call(database, "top_images(%s, %s, %s)", concept, k, collection)
+
+
+def match(
+    database: Database, all_of: list[str], none_of: list[str], k: int | None, collection: str
+) -> Rows:
+    return _call(database, "match(%s, %s, %s, %s)", all_of, none_of, k, collection)
+
+
+def find_concepts(database: Database, text: str, k: int | None, collection: str) -> Rows:
+    return _call(database, "find_concepts(%s, %s, %s)", text, k, collection)
+
+
+def related_concepts(database: Database, concept: str, k: int | None, collection: str) -> Rows:
+    return _call(database, "related_concepts(%s, %s, %s)", concept, k, collection)
+
+
+def top_concepts(database: Database, image: "int | Floats", k: int, collection: str) -> Rows:
+    subject = image if isinstance(image, int) else HalfVector(image)
+    return _call(database, "top_concepts(%s, %s, %s)", subject, k, collection)
+
+
+def similar_to_image(database: Database, image_id: int, k: int) -> Rows:
+    return _call(database, "similar_images(%s, %s)", image_id, k)
+
+
+def similar_to_vector(
+    database: Database, vector: "Floats", k: int, collection: str, *, exact: bool = False
+) -> Rows:
+    call = "similar_images(%s, %s, %s, %s)"
+    return _call(database, call, HalfVector(vector), k, collection, exact)
+
+
+def _call(database: Database, call: str, *arguments: Any) -> Rows:
+    return database.rows(f"SELECT * FROM cl.{call}", arguments)
+
+
+def top_images_for_all(database: Database, concepts: list[str], k: int, collection: str) -> Rows:
+    """The images whose weakest score among several concepts is highest."""
+    return database.rows(
+        """SELECT image_id, i.key, i.path, best.score FROM (
+               SELECT image_id, min(score) AS score FROM cl.concept_scores
+               WHERE collection = %s AND concept = ANY (%s)
+               GROUP BY image_id ORDER BY 2 DESC, 1 LIMIT %s) best
+           JOIN cl.images i USING (image_id) ORDER BY best.score DESC, image_id""",
+        [collection, concepts, k],
+    )

@@ -1,0 +1,112 @@
+"""The stored matches, and the judgements that overrule them. Callers hold `collections.writing`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cl_service.arrays import Bools, Floats, Ints
+from cl_service.store import bulk, collections
+from cl_service.store.database import Database, Rows
+
+
+def floors(database: Database, collection_id: int) -> dict[int, float]:
+    query = "SELECT concept_id, floor FROM cl_store.floors WHERE collection_id = %s"
+    return dict(database.rows(query, [collection_id], binary=True))
+
+
+def start_afresh(database: Database, collection_id: int, new_floors: Mapping[int, float]) -> None:
+    """Drop these concepts' matches in a collection, and set the floors of those to come."""
+    parameters = [collection_id, list(new_floors)]
+    database.execute(
+        """DELETE FROM cl_store.matches
+           WHERE collection_id = %s AND concept_id = ANY (%s::integer[])""",
+        parameters,
+    )
+    database.execute(
+        """INSERT INTO cl_store.floors (collection_id, concept_id, floor)
+           SELECT %s, * FROM unnest(%s::integer[], %s::real[])
+           ON CONFLICT (concept_id, collection_id) DO UPDATE SET floor = excluded.floor""",
+        [*parameters, list(new_floors.values())],
+    )
+
+
+def add(
+    database: Database,
+    collection_id: int,
+    image_ids: Ints,
+    concept_ids: Ints,
+    scores: Floats,
+    present: Bools,
+) -> None:
+    # In the order of the ranking index, which then only ever grows at its end.
+    order = np.lexsort((-scores, concept_ids))
+    columns = {
+        "image_id": image_ids[order].astype(np.int64),
+        "concept_id": concept_ids[order].astype(np.int32),
+        "collection_id": np.full(len(order), collection_id, np.int32),
+        "score": scores[order].astype(np.float32),
+        "present": present[order],
+    }
+    bulk.write_binary(database, "cl_store.matches", columns)
+
+
+def obey_judgements(
+    database: Database, *, concept_ids: list[int] | None = None, image_ids: list[int] | None = None
+) -> None:
+    """Make the matches of these concepts, or of these images, say what people said."""
+    database.execute(
+        """MERGE INTO cl_store.matches m
+           USING (SELECT j.*, e.collection_id,
+                         cl_store.response(e.embedding, c.weights, c.biases) AS score
+                  FROM cl_store.judgements j
+                  JOIN cl_store.embeddings e USING (image_id)
+                  JOIN cl_store.concepts c USING (concept_id)
+                  JOIN cl_store.floors f
+                    ON f.concept_id = j.concept_id AND f.collection_id = e.collection_id
+                  WHERE (%(concepts)s::integer[] IS NULL OR j.concept_id = ANY (%(concepts)s))
+                    AND (%(images)s::bigint[] IS NULL OR j.image_id = ANY (%(images)s))) j
+           ON m.image_id = j.image_id AND m.concept_id = j.concept_id
+           WHEN MATCHED AND m.present <> j.present THEN UPDATE SET present = j.present
+           WHEN NOT MATCHED AND j.present THEN
+               INSERT VALUES (j.image_id, j.concept_id, j.collection_id, j.score, true)""",
+        {"concepts": concept_ids, "images": image_ids},
+    )
+
+
+def judge(
+    database: Database, collection_id: int, concept_id: int, verdicts: Mapping[int, bool | None]
+) -> None:
+    """Record whether a concept is present in images of a collection. None withdraws a judgement."""
+    withdrawn = [image_id for image_id, present in verdicts.items() if present is None]
+    with collections.writing(database, collection_id):
+        database.execute(
+            """WITH gone AS (
+                   DELETE FROM cl_store.judgements
+                   WHERE concept_id = %s AND image_id = ANY (%s::bigint[]) RETURNING *)
+               UPDATE cl_store.matches m SET present = c.visual AND m.score >= c.threshold
+               FROM gone JOIN cl_store.concepts c USING (concept_id)
+               WHERE m.image_id = gone.image_id AND m.concept_id = gone.concept_id""",
+            [concept_id, withdrawn],
+        )
+        database.execute(
+            """INSERT INTO cl_store.judgements (concept_id, image_id, present)
+               SELECT %s, * FROM unnest(%s::bigint[], %s::boolean[]) v (image_id, present)
+               WHERE present IS NOT NULL
+               ON CONFLICT (concept_id, image_id)
+               DO UPDATE SET present = excluded.present, judged_at = now()""",
+            [concept_id, list(verdicts), list(verdicts.values())],
+        )
+        obey_judgements(database, concept_ids=[concept_id], image_ids=list(verdicts))
+        collections.restamp(database, collection_id, "labels")
+
+
+def judgements(database: Database, collection_id: int, concept_id: int | None = None) -> Rows:
+    """Each `stem`, `image_id` and `present`, for the collection's own concepts and images."""
+    return database.rows(
+        """SELECT c.stem, j.image_id, j.present
+           FROM cl_store.concepts c JOIN cl_store.judgements j USING (concept_id)
+           JOIN cl_store.images i USING (image_id, collection_id)
+           WHERE collection_id = %s AND concept_id = coalesce(%s, concept_id)
+           ORDER BY j.judged_at, j.image_id""",
+        [collection_id, concept_id],
+    )

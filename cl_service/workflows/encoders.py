@@ -1,0 +1,91 @@
+"""A collection's encoder: choosing it, and embedding texts and single files with it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cl_service.arrays import Floats
+from cl_service.errors import UserError
+from cl_service.progress import Progress
+from cl_service.store import text_vectors
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database
+
+if TYPE_CHECKING:
+    from cl_service.vision.encoder import Encoder
+
+# The name for ready embeddings of unstated origin. Guessing a model from their width would give
+# nonsense, silently, for every text and new file compared with them.
+UNNAMED = "unnamed"
+
+
+def choose(name: str | None, width: int | None, progress: Progress) -> dict[str, Any]:
+    """What to record as a collection's encoder. `width` is that of ready embeddings, if any."""
+    from cl_service.vision.encoder_spec import DEFAULT_ENCODER, describe
+
+    if width is None:
+        return asdict(describe(name or DEFAULT_ENCODER))
+    try:
+        if name:
+            return asdict(describe(name))
+        reason = "No --encoder says which model made these embeddings."
+    except UserError as error:
+        reason = str(error)
+    progress.note(f"{reason} They will do, but texts and new files cannot be compared with them.")
+    return {"name": name or UNNAMED, "dimensions": width}
+
+
+def has_text(collection: CollectionRecord) -> bool:
+    return bool(collection.encoder.get("has_text"))
+
+
+def load(collection: CollectionRecord) -> "Encoder":
+    if "revision" not in collection.encoder:
+        raise UserError(
+            f"The collection {collection.name!r} has ready embeddings and no model to make more. "
+            "Give --embeddings, or ingest with --encoder NAME --change-encoder."
+        )
+    from cl_service.vision.encoder import load_encoder
+    from cl_service.vision.encoder_spec import EncoderSpec
+
+    return load_encoder(EncoderSpec(**collection.encoder))
+
+
+def embed_file(collection: CollectionRecord, data: bytes) -> Floats:
+    """The unit vector (d,) of an image file's content."""
+    from cl_service.vision.decoding import decode
+
+    encoder = load(collection)
+    vector: Floats = encoder.embed_pictures([decode(data, encoder.spec.side).image])[0]
+    return vector
+
+
+def embed_texts(database: Database, collection: CollectionRecord, texts: Sequence[str]) -> Floats:
+    """Unit vectors (n, d) for photos of these things. Each is computed once and then stored."""
+    prompts = [_prompt(text) for text in texts]
+    known = text_vectors.find(database, _identity(collection), prompts)
+    if new := sorted(set(prompts) - set(known)):
+        vectors = load(collection).embed_texts(new).astype(np.float16)
+        text_vectors.add(database, _identity(collection), new, vectors)
+        known |= dict(zip(new, vectors, strict=True))
+    return np.array([known[prompt] for prompt in prompts], np.float32)
+
+
+def unembedded(database: Database, collection: CollectionRecord, texts: Sequence[str]) -> list[str]:
+    """The texts for which `embed_texts` would have to run the model."""
+    known = text_vectors.find(database, _identity(collection), [_prompt(text) for text in texts])
+    return [text for text in texts if _prompt(text) not in known]
+
+
+def _prompt(text: str) -> str:
+    text = " ".join(text.lower().split()).rstrip(".")
+    if text.startswith("a photo of "):
+        return f"{text}."
+    article = "" if text.startswith(("a ", "an ", "the ")) else "a "
+    return f"a photo of {article}{text}."
+
+
+def _identity(collection: CollectionRecord) -> str:
+    return f"{collection.encoder['name']}@{collection.encoder.get('revision')}"

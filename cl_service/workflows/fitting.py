@@ -1,0 +1,153 @@
+"""From a vocabulary to drafts of concepts, and which terms need learning at all."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cl_service.sources.labels import spellings
+from cl_service.store import labels
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.concepts import Draft
+from cl_service.store.database import Database, Record
+from cl_service.workflows import encoders, vocabulary
+from cl_service.workflows.train_options import TrainOptions
+
+if TYPE_CHECKING:
+    from cl_service.learning.concept import LearntConcept, Subconcept
+    from cl_service.learning.paper import PaperLearner
+    from cl_service.learning.robust import RobustLearner
+
+# A label is learnt again when this share of its pictures has come or gone since it was last learnt,
+_CHANGED_POSITIVES = 0.1
+# or when the labelled collection, which supplies its negatives, has grown or shrunk by this share.
+_CHANGED_COLLECTION = 0.25
+
+
+class Fitter:
+    """Learns the terms of a collection as it was at one moment."""
+
+    def __init__(
+        self, database: Database, collection: CollectionRecord, options: TrainOptions
+    ) -> None:
+        self._database, self._collection, self._options = database, collection, options
+        self.vocabulary = vocabulary.gather(database, collection.collection_id, options)
+        self.terms = self.vocabulary.terms
+        self.column_of = {term.stem: column for column, term in enumerate(self.terms)}
+        self.uses_text = options.method == "robust" and encoders.has_text(collection)
+
+    def is_current(self, column: int, learnt: Record) -> bool:
+        """Whether a concept or a draft, with its `recipe` and `evidence`, still stands."""
+        if learnt is None or not learnt.recipe or learnt.evidence is None:
+            return False
+        then, now = dict(learnt.recipe), self._recipe(column)
+        growth = now.pop("pictures") / then.pop("pictures") - 1
+        before = np.frombuffer(learnt.evidence, "<i8")
+        changed = len(np.setxor1d(before, self._evidence(column), assume_unique=True))
+        return bool(
+            then == now
+            and abs(growth) < _CHANGED_COLLECTION
+            and changed <= _CHANGED_POSITIVES * len(before)
+        )
+
+    def draft(self, columns: Sequence[int]) -> list[Draft]:
+        used = [label for column in columns for label in self.terms[column].labels]
+        notations = labels.notations(self._database, self._collection.collection_id, used)
+        return [
+            self._draft(column, learnt, notations)
+            for column, learnt in zip(columns, self._learner.learn(columns), strict=True)
+        ]
+
+    @cached_property
+    def _learner(self) -> "RobustLearner | PaperLearner":
+        from cl_service.learning.duplicates import join_groups
+        from cl_service.learning.evidence import Evidence
+
+        known, options = self.vocabulary, self._options
+        vectors, names = known.stored.vectors, [term.name for term in self.terms]
+        text = None
+        if self.uses_text:
+            text = encoders.embed_texts(self._database, self._collection, names)
+        evidence = Evidence(
+            vectors if len(known.rows) == len(vectors) else vectors[known.rows],
+            known.labels,
+            names,
+            join_groups(known.items, known.near_duplicates)[known.rows],
+            known.judgements,
+            text,
+            np.array([term.kind != "tag" for term in self.terms]),
+        )
+        if options.method == "paper":
+            from cl_service.learning.paper import PaperLearner
+
+            return PaperLearner(**options.paper, seed=options.seed).fit(evidence)
+        from cl_service.learning.robust import RobustLearner
+
+        return RobustLearner(options.seed).fit(evidence)
+
+    @cached_property
+    def _images_of_pictures(self) -> csr_array:
+        """(P, rows of the matrix): the images that show each picture."""
+        picture_of_row = self.vocabulary.picture_of_row
+        rows = np.flatnonzero(picture_of_row >= 0)
+        shape = (len(self.vocabulary.rows), len(picture_of_row))
+        return csr_array((np.ones(len(rows), bool), (picture_of_row[rows], rows)), shape=shape)
+
+    def _draft(
+        self, column: int, learnt: "LearntConcept", notations: dict[str, list[str]]
+    ) -> Draft:
+        term, issues = self.terms[column], learnt.issues
+        order = np.argsort(-issues.confidence, kind="stable")
+        signed = np.where(issues.missing, issues.confidence, -issues.confidence)[order]
+        affected = self._images_of_pictures[issues.rows[order]]
+        written = [notation for label in term.labels for notation in notations.get(label, ())]
+        return Draft(
+            term.stem,
+            term.name,
+            term.kind,
+            learnt.weights,
+            learnt.biases,
+            float(learnt.threshold),
+            positives=len(self.vocabulary.carriers(column)),
+            aliases=sorted({*term.labels, *spellings(term.name), *written}),
+            visualness=float(learnt.visualness),
+            visual=bool(learnt.visual),
+            labels=term.labels,
+            subconcepts=_titled(learnt.subconcepts),
+            recipe=self._recipe(column),
+            evidence=self._evidence(column).astype("<i8").tobytes(),
+            issue_images=self.vocabulary.stored.image_ids[affected.indices].tolist(),
+            issue_confidences=np.repeat(signed, np.diff(affected.indptr)).tolist(),
+        )
+
+    def _evidence(self, column: int) -> Any:
+        return self.vocabulary.fingerprints(self.vocabulary.carriers(column))
+
+    def _recipe(self, column: int) -> dict[str, Any]:
+        judged = self.vocabulary.judgements
+        span = slice(*judged.indptr[column : column + 2])
+        verdicts = self.vocabulary.fingerprints(judged.indices[span]) * judged.data[span]
+        return self._options.shaping | {
+            "pictures": len(self.vocabulary.rows),
+            "judgements": hashlib.sha256(np.sort(verdicts).tobytes()).hexdigest()[:16],
+        }
+
+
+def _titled(subconcepts: Sequence["Subconcept"]) -> list[dict[str, Any]]:
+    """Each sub-concept under its most telling label that no sibling has taken, else its number."""
+    titled: list[dict[str, Any]] = []
+    for number, subconcept in enumerate(subconcepts, 1):
+        taken = {entry["title"] for entry in titled}
+        title = next(t for t in (*subconcept.context, f"look {number}") if t not in taken)
+        titled.append(
+            {
+                "detector": int(subconcept.detector),
+                "title": title,
+                "context": list(subconcept.context),
+                "positives": int(subconcept.positives),
+            }
+        )
+    return titled

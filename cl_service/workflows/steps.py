@@ -1,0 +1,57 @@
+"""What a step of a job is. A step is split into tasks, which may run in any process."""
+
+import importlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from cl_service.progress import Advance, Progress
+from cl_service.store import collections
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database
+
+Payload = dict[str, Any]
+
+# Each step's module, which has it in an attribute of that name in capitals. They are imported on
+# demand, so that a job loads only the libraries that it needs.
+_MODULES = {
+    "parse": "parsing",
+    "extract": "extraction",
+    "index": "indexing",
+    "duplicates": "duplicates",
+    "describe": "training",
+    "fit": "training",
+    "publish": "training",
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a step works on."""
+
+    database: Database
+    collection_id: int
+    options: dict[str, Any]
+    progress: Progress
+
+    @property
+    def collection(self) -> CollectionRecord:
+        """The collection as it is now."""
+        return collections.get(self.database, self.collection_id)
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    unit: str
+    queue: Literal["cpu", "gpu"]
+    plan: Callable[[Job], Iterable[tuple[Payload, int]]]
+    """Derives from the data what is left to do: each task's JSON payload, and its size in units."""
+    run: Callable[[Job, Payload, Advance], None]
+    """Does one task and commits. Running it again, even at the same time, changes nothing."""
+
+
+def named(name: str) -> Step:
+    module = importlib.import_module(f"cl_service.workflows.{_MODULES[name]}")
+    step: Step = getattr(module, name.upper())
+    return step

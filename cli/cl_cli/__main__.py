@@ -1,0 +1,3 @@
+from cl_cli.main import main
+
+main()

@@ -1,0 +1,97 @@
+"""Commands for the database itself."""
+
+import os
+
+import click
+
+from cl_cli import exchange
+from cl_cli.options import connect
+from cl_cli.output import remark
+from cl_service.errors import UserError
+
+
+@click.group(commands=exchange.DB_COMMANDS)
+def db() -> None:
+    """Connect to, start, stop, back up and import into the database."""
+
+
+@db.command()
+def url() -> None:
+    """Print a libpq URL for the database, and nothing else.
+
+    Example: psql "$(conceptlearner db url)"
+    """
+    click.echo(connect().url)
+
+
+@db.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def psql(arguments: tuple[str, ...]) -> None:
+    """Open psql on the database, passing on any ARGUMENTS.
+
+    Example: conceptlearner db psql -c "\\dv cl.*"
+    """
+    from cl_service.store.programs import client_command
+
+    command, environment = client_command("psql", connect().url, *arguments)
+    os.execve(command[0], command, environment)
+
+
+@db.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="Also admit the read-only role on this loopback port, and print its URL. 0 closes it.",
+)
+def start(port: int | None) -> None:
+    """Start the embedded server. Other commands do so by themselves.
+
+    Example: conceptlearner db start --port 5544
+    """
+    from cl_service.store import reader
+    from cl_service.store.embedded import EmbeddedServer
+
+    _require_embedded()
+    database, server = connect().database, EmbeddedServer()
+    if port == 0:
+        server.listen(None)
+    elif port := port or server.port:
+        click.echo(reader.open_port(database, server, port))
+    remark(f"The database in {server.folder} is running.")
+
+
+@db.command()
+def stop() -> None:
+    """Stop the embedded server.
+
+    Example: conceptlearner db stop
+    """
+    from cl_service.store.embedded import EmbeddedServer
+
+    _require_embedded()
+    remark("The database has stopped." if EmbeddedServer().stop() else "It was not running.")
+
+
+@db.command()
+def upgrade() -> None:
+    """Bring the schemas up to date, and set up the read-only role.
+
+    Other commands upgrade the schemas by themselves. Where the role cannot be created, this
+    prints the SQL for an administrator.
+
+    Example: conceptlearner db upgrade
+    """
+    statements = connect().upgrade()
+    remark("The database is up to date.")
+    if statements:
+        remark("You may not create roles here. For a read-only role, have an administrator run:")
+        click.echo("\n".join(statements))
+
+
+def _require_embedded() -> None:
+    if os.environ.get("CL_DATABASE_URL"):
+        raise UserError("CL_DATABASE_URL names your own server. Unset it to use the embedded one.")
+
+
+COMMANDS = [db]

@@ -1,0 +1,5 @@
+"""Commands that find concepts inside images."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands that measure accuracy and select detectors."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands that teach concepts."""
+
+import click
+
+COMMANDS: list[click.Command] = []

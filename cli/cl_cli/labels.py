@@ -1,0 +1,88 @@
+"""Commands that curate labels."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cl_cli.options import limit, prints_rows, with_collection
+from cl_cli.output import remark
+
+if TYPE_CHECKING:
+    from cl_service.api.collection import Collection
+    from cl_service.store.database import Rows
+
+
+@click.group()
+def labels() -> None:
+    """Rename, merge and hide labels, and find wrong ones."""
+
+
+@labels.command()
+@click.argument("old")
+@click.argument("new")
+@with_collection
+def rename(photos: "Collection", old: str, new: str) -> None:
+    """Rename a label and its concept, which answers to both names.
+
+    Example: conceptlearner labels rename tshirt t-shirt
+    """
+    photos.rename_label(old, new)
+    remark(f"Renamed {old} to {new}.")
+
+
+@labels.command()
+@click.argument("names", nargs=-1, required=True, metavar="LABEL...")
+@click.option("--into", metavar="LABEL", help="The name that remains.  [default: the last]")
+@with_collection
+def merge(photos: "Collection", names: tuple[str, ...], into: str | None) -> None:
+    """Count several labels as one, and learn it from them all.
+
+    Example: conceptlearner labels merge tee tshirt --into t-shirt
+    """
+    if into is None:
+        if len(names) < 2:
+            raise click.UsageError("Give two labels or more, or one and --into.")
+        names, into = names[:-1], names[-1]
+    photos.merge_labels(*names, into=into)
+    remark(f"Merged {', '.join(names)} into {into}.")
+
+
+@labels.command()
+@click.argument("names", nargs=-1, required=True, metavar="LABEL...")
+@with_collection
+def hide(photos: "Collection", names: tuple[str, ...]) -> None:
+    """Leave labels, and their concepts, out of everything.
+
+    Example: conceptlearner labels hide sale nikon
+    """
+    photos.hide_labels(*names)
+    remark(f"Hid {', '.join(names)}. `conceptlearner labels restore` brings a label back.")
+
+
+@labels.command()
+@click.argument("names", nargs=-1, required=True, metavar="LABEL...")
+@with_collection
+def restore(photos: "Collection", names: tuple[str, ...]) -> None:
+    """Let hidden or merged labels count as themselves again.
+
+    Example: conceptlearner labels restore sale
+    """
+    photos.restore_labels(*names)
+    remark(f"Restored {', '.join(names)}.")
+
+
+@labels.command()
+@click.argument("label", required=False)
+@click.option("--issue", type=click.Choice(["missing", "doubtful"]), help="Only this kind.")
+@limit(50)
+@prints_rows
+@with_collection
+def issues(photos: "Collection", label: str | None, issue: str | None, k: int) -> "Rows":
+    """List the labels most likely to be missing or wrong.
+
+    Example: conceptlearner labels issues floral --issue missing
+    """
+    return photos.label_issues(label, issue=issue, k=k)
+
+
+COMMANDS = [labels]

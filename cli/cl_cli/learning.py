@@ -1,0 +1,198 @@
+"""Commands that take in images and learn from them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cl_cli import summaries
+from cl_cli.options import combined, connect, given, with_collection
+from cl_cli.output import counted, remark
+
+if TYPE_CHECKING:
+    from cl_service.api.collection import Collection
+
+
+def _columns(context: click.Context, option: click.Parameter, value: Any) -> tuple[str, ...]:
+    return tuple(name.strip() for names in value for name in names.split(",") if name.strip())
+
+
+_source_options = combined(
+    click.argument("source", type=click.Path(path_type=Path)),
+    click.option("--encoder", metavar="NAME", help="A model on the hub or in a folder."),
+    click.option(
+        "--embeddings",
+        type=click.Path(path_type=Path),
+        metavar="FILE.npy",
+        help="Ready vectors, one for each row of the manifest.",
+    ),
+    click.option(
+        "--change-encoder", is_flag=True, help="Embed the collection anew with --encoder."
+    ),
+    click.option("--key", metavar="COLUMN", help="The column of your own identifiers."),
+    click.option("--image", metavar="COLUMN", help="The column of files or addresses."),
+    *(
+        click.option(
+            f"--{role}",
+            metavar="COLUMNS",
+            multiple=True,
+            callback=_columns,
+            help=f"The columns of {what}, parted by commas.",
+        )
+        for role, what in (("tags", "tags"), ("caption", "titles or captions"))
+    ),
+    click.option(
+        "--images",
+        type=click.Path(path_type=Path),
+        metavar="FOLDER",
+        help="Where the files are, if not beside the manifest.",
+    ),
+    click.option("--encoding", metavar="NAME", help="The manifest's encoding, such as cp1252."),
+    click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
+    click.option("--tag-separator", metavar="TEXT", help="What parts the tags in a cell."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)
+_index_option = click.option(
+    "--index/--no-index",
+    default=True,
+    help="Whether to index 100,000 images or more for similarity search.",
+)
+_hosts_option = click.option(
+    "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
+)
+_train_options = combined(
+    click.option("--method", type=click.Choice(["robust", "paper"]), help="[default: robust]"),
+    click.option(
+        "--min-images",
+        type=int,
+        metavar="N",
+        help="The fewest pictures that a label needs.  [default: 5 to 50, by size]",
+    ),
+    click.option("--seed", type=int, metavar="N", help="[default: 0]"),
+    click.option("--force", is_flag=True, help="Learn every label again, changed or not."),
+    click.option("--alpha", type=float, help="paper: negatives per positive, α.  [default: 10]"),
+    click.option("--eta", type=float, help="paper: the margin of hard instances, η.  [default: 1]"),
+    click.option("--clusters", type=int, help="paper: sub-concepts per label, M.  [default: 1]"),
+    click.option("--names", type=int, help="paper: labels in a name set, K.  [default: 3]"),
+)
+
+
+@click.command()
+@_source_options
+@_train_options
+@_hosts_option
+@_index_option
+@with_collection
+def learn(photos: "Collection", **options: Any) -> None:
+    """Learn concepts from a folder or a manifest.
+
+    Runs ingest, extract and train. Run it again to resume, or to take in what has changed.
+
+    Example: conceptlearner learn listings.csv --tags colour,category
+    """
+    summaries.report(photos, photos.learn(**given(options)), trained=True)
+
+
+@click.command()
+@_source_options
+@click.option("--dry-run", is_flag=True, help="Show how the source is understood; store nothing.")
+@_index_option
+@click.option("--collection", default="default", metavar="NAME", help="The collection.")
+def ingest(collection: str, dry_run: bool, **options: Any) -> None:
+    """Take in a folder or a manifest, or what has changed in it.
+
+    Sub-folder names and embedded keywords become tags. Nothing is ever removed here.
+
+    Example: conceptlearner ingest photos.csv --embeddings photos.npy --encoder facebook/dinov2-small
+    """
+    if dry_run:
+        from cl_service.sources.options import SourceOptions
+        from cl_service.workflows.ingest import preview
+
+        reading = {name: options[name] for name in SourceOptions.__annotations__}
+        summaries.preview(preview(options["source"], SourceOptions(**reading)))
+    else:
+        photos = connect().collection(collection)
+        summaries.report(photos, photos.ingest(**given(options)), trained=False)
+
+
+@click.command()
+@click.option("--retry-failed", is_flag=True, help="Try the images that failed again.")
+@_hosts_option
+@_index_option
+@with_collection
+def extract(photos: "Collection", **options: Any) -> None:
+    """Embed the images that have no embedding.
+
+    Example: conceptlearner extract --retry-failed
+    """
+    summaries.report(photos, photos.extract(**options), trained=False)
+
+
+@click.command()
+@_train_options
+@with_collection
+def train(photos: "Collection", **options: Any) -> None:
+    """Learn detectors for the labels, and store their matches.
+
+    Only labels whose evidence has changed are learnt again.
+
+    Example: conceptlearner train --method paper --clusters 4
+    """
+    summaries.report(photos, photos.train(**given(options)), trained=True)
+
+
+@click.command()
+@click.option("--from", "source", required=True, metavar="NAME", help="The concepts' collection.")
+@click.option("--undo", is_flag=True, help="Stop those concepts answering here.")
+@with_collection
+def apply(photos: "Collection", source: str, undo: bool) -> None:
+    """Score a collection with another's concepts.
+
+    They go on answering for it as either collection changes. Both need the same encoder.
+
+    Example: conceptlearner apply --from archive --collection arrivals
+    """
+    if undo:
+        photos.unapply(source)
+        remark(f"The concepts of {source} no longer answer for {photos.name}.")
+    else:
+        remark(f"{counted(photos.apply(source), 'concept')} of {source} answer for {photos.name}.")
+
+
+@click.command()
+@click.argument("keys", nargs=-1, metavar="[KEY]...")
+@click.option("--missing", is_flag=True, help="The images that the last ingest did not find.")
+@click.option("--concept", metavar="NAME", help="A concept that was taught, defined or selected.")
+@click.option("--all", "everything", is_flag=True, help="The whole collection.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask before --missing or --all.")
+@with_collection
+def remove(
+    photos: "Collection",
+    keys: tuple[str, ...],
+    missing: bool,
+    concept: str | None,
+    everything: bool,
+    yes: bool,
+) -> None:
+    """Forget images, a concept or a collection. Files are never touched.
+
+    Example: conceptlearner remove --missing
+    """
+    if sum(map(bool, (keys or missing, concept, everything))) != 1:
+        raise click.UsageError("Say what to remove: keys or --missing, or --concept, or --all.")
+    if concept:
+        photos.remove_concept(concept)
+        return remark(f"Removed the concept {concept}.")
+    status = photos.status()
+    if (everything or (missing and status.missing)) and not yes:
+        images = counted(status.images if everything else status.missing, "image")
+        question = f"Remove {images} from {photos.name}, with all that was taught on them?"
+        click.confirm(question, abort=True, err=True)
+    if everything:
+        photos.remove()
+        return remark(f"Removed the collection {photos.name}.")
+    return remark(f"Removed {counted(photos.remove_images(*keys, missing=missing), 'image')}.")
+
+
+COMMANDS = [learn, ingest, extract, train, apply, remove]

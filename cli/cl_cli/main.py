@@ -1,0 +1,77 @@
+"""The command, its groups, and how errors reach the user."""
+
+import errno
+import os
+import sys
+
+import click
+
+from cl_cli import (
+    database,
+    detection,
+    evaluation,
+    exchange,
+    feedback,
+    labels,
+    learning,
+    lookups,
+    serving,
+    workers,
+)
+from cl_service.errors import UserError
+from cl_service.terminal import printable
+
+_SECTIONS = {
+    "Learn": [exchange, learning],
+    "Look up": [lookups],
+    "Teach and correct": [feedback, labels],
+    "Detect and measure": [detection, evaluation],
+    "Run": [serving, workers, database],
+}
+
+
+class _Program(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in _SECTIONS.items():
+            commands = [command for module in modules for command in module.COMMANDS]
+            if commands:
+                with formatter.section(title):
+                    formatter.write_dl(
+                        [(f"{c.name:<9}", c.get_short_help_str(68)) for c in commands]
+                    )
+
+
+@click.group(
+    "conceptlearner",
+    cls=_Program,
+    commands=[c for modules in _SECTIONS.values() for module in modules for c in module.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="conceptlearner")
+def program() -> None:
+    """Learn visual concepts from photos with noisy tags or captions, and query them in SQL.
+
+    Try `conceptlearner demo`, or `conceptlearner learn FOLDER` on your own photos.
+    """
+
+
+def main() -> None:
+    try:
+        program()
+    except UserError as error:
+        _fail(str(error))
+    except UnicodeEncodeError:
+        _fail("An argument or a file name is not valid UTF-8. Rename it, or check your locale.")
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            _fail(
+                "The disk is full. Nothing is damaged: free some space and run the command again."
+            )
+        if not error.strerror:
+            raise
+        _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    click.echo(f"Error: {printable(message)}", err=True)
+    sys.exit(1)

@@ -1,0 +1,5 @@
+"""Commands that serve the web interface."""
+
+import click
+
+COMMANDS: list[click.Command] = []

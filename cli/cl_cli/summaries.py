@@ -1,0 +1,89 @@
+"""What the long commands say when they end, and what they suggest next."""
+
+import shlex
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import click
+
+from cl_cli.output import counted, print_rows, remark
+from cl_service.terminal import printable
+
+if TYPE_CHECKING:
+    from cl_service.api.collection import Collection
+    from cl_service.api.learning import Report
+    from cl_service.sources.problems import Problems
+    from cl_service.workflows.ingest import IngestReport, Preview
+
+
+def report(photos: "Collection", done: "Report", trained: bool) -> None:
+    status = done.status
+    if done.ingest:
+        _ingested(done.ingest)
+    states = _listed(ready=status.ready, pending=status.pending, failed=status.failed)
+    remark(
+        f"The collection {photos.name} has {counted(status.images, 'image')}: {states or 'none'}."
+    )
+    if trained and status.concepts:
+        remark(
+            f"{counted(status.concepts, 'concept')}, {done.learnt or 'none'} of them learnt now."
+        )
+    elif trained and not status.pending:
+        remark("No label is on enough images to learn from. Lower --min-images, or teach concepts.")
+
+    best = photos.concepts(k=1)
+    suggestions = {
+        "status --failed": (status.failed, "why images failed"),
+        "remove --missing": (status.missing, f"forget the {status.missing:,} that were not found"),
+        "extract": (status.pending, "embed the pending images"),
+        "train": (not trained and not status.pending, "learn concepts from the labels"),
+        "concepts": (trained and best, "what was learnt"),
+        f"rank {shlex.quote(best[0].concept if best else '')}": (
+            trained and best,
+            "its best images",
+        ),
+        "serve": (trained and status.ready, "browse, search and teach"),
+    }
+    suggest(photos.name, {command: why for command, (apt, why) in suggestions.items() if apt})
+
+
+def suggest(collection: str, commands: dict[str, str]) -> None:
+    where = "" if collection == "default" else f" --collection {shlex.quote(collection)}"
+    lines = {f"conceptlearner {command}{where}": why for command, why in commands.items()}
+    if lines:
+        remark("\nNext:")
+    for line, why in lines.items():
+        remark(f"  {line:<{max(map(len, lines))}}  # {why}")
+
+
+def preview(seen: "Preview") -> None:
+    for role, columns in seen.columns.items():
+        click.echo(printable(f"{role + ':':<12}{', '.join(columns)}"))
+    click.echo()
+    print_rows(seen.sample)
+    good = seen.rows - seen.problems.count
+    remark(f"\n{counted(good, 'row')} would go in. Nothing was stored.")
+    _left_out(seen.problems, seen.skipped)
+
+
+def _ingested(done: "IngestReport") -> None:
+    changes = _listed(
+        new=done.added, moved=done.moved, changed=done.changed, relabelled=done.relabelled
+    )
+    remark(f"Read {counted(done.rows, 'row')}: {changes or 'nothing new'}.")
+    _left_out(done.problems, done.skipped)
+
+
+def _left_out(problems: "Problems", skipped: Counter[str]) -> None:
+    if skipped:
+        remark(f"Skipped files: {_listed(**skipped)}.")
+    if problems.count:
+        remark(f"Refused {counted(problems.count, 'bad row')}:")
+    for place, reason in problems.first:
+        remark(f"  {place}: {reason}")
+    if problems.count > len(problems.first):
+        remark(f"  and {problems.count - len(problems.first):,} more")
+
+
+def _listed(**counts: int) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)

@@ -1,0 +1,31 @@
+-- The visual concepts that a unit vector scores highest, with one name for each group of
+-- near-duplicate concepts.
+CREATE OR REPLACE FUNCTION cl_store.recognized(query halfvec, k integer, in_collection integer)
+RETURNS TABLE (concept text, score real, probability real)
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    sources integer[] := ARRAY(SELECT source_id FROM cl_store.answers WHERE collection_id = in_collection);
+    said integer[] := '{}';
+    said_names text[] := '{}';
+    found_id integer;
+    leader integer;
+BEGIN
+    IF k < 0 THEN
+        RAISE invalid_row_count_in_limit_clause USING MESSAGE = 'k must not be negative.';
+    END IF;
+    FOR found_id, concept, score IN
+        SELECT c.concept_id, c.name, cl_store.response(query, c.weights, c.biases)
+        FROM cl_store.concepts c
+        WHERE c.collection_id = ANY (sources) AND c.weights IS NOT NULL AND c.visual
+        ORDER BY 3 DESC, 1
+    LOOP
+        EXIT WHEN cardinality(said) >= k OR score IS NULL;
+        leader := coalesce((SELECT leader_id FROM cl_store.relations WHERE concept_id = found_id), found_id);
+        CONTINUE WHEN leader = ANY (said) OR concept = ANY (said_names);
+        said := said || leader;
+        said_names := said_names || concept;
+        probability := cl_store.sigmoid(score);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;

@@ -1,0 +1,126 @@
+"""Concepts, their detectors and their matches."""
+
+from typing import Any
+
+from pgvector.sqlalchemy import HALFVEC
+from sqlalchemy import (
+    REAL,
+    BigInteger,
+    Boolean,
+    Column,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from cl_schema.tables.base import counter, metadata, moment, reference
+
+
+def _learnt_columns() -> list[Column[Any]]:
+    """What learning gives a concept, first in a draft and then in the concept itself."""
+    return [
+        Column("name", Text, nullable=False),
+        Column("kind", Text, nullable=False),
+        counter("positives"),
+        Column("threshold", REAL),
+        Column("visualness", REAL),
+        Column("visual", Boolean, nullable=False, server_default="true"),
+        Column("biases", ARRAY(REAL)),
+        # Null in a retired concept, which keeps its id and its judgements in case it comes back.
+        Column("weights", ARRAY(HALFVEC)),
+        # The labels, as images carry them, that count as this concept.
+        Column("labels", ARRAY(Text), nullable=False, server_default="{}"),
+        # Objects of `detector` (an index into the weights), `title`, `context` and `positives`.
+        Column("subconcepts", JSONB, nullable=False, server_default="[]"),
+        # The settings and the evidence that it was learnt from, to tell when to learn it again.
+        Column("recipe", JSONB),
+        Column("evidence", LargeBinary),
+        # Label issues, the most confident first. Missing labels are positive, doubtful negative.
+        Column("issue_images", ARRAY(BigInteger), nullable=False, server_default="{}"),
+        Column("issue_confidences", ARRAY(REAL), nullable=False, server_default="{}"),
+    ]
+
+
+concepts = Table(
+    "concepts",
+    metadata,
+    Column("concept_id", Integer, Identity(), primary_key=True),
+    reference("collection_id", "collections"),
+    counter("version"),
+    moment("trained_at"),
+    # The concept's identity: its name without regard to number.
+    Column("stem", Text, nullable=False),
+    *_learnt_columns(),
+    UniqueConstraint("collection_id", "stem"),
+    Index("concepts_by_name", "name"),
+)
+
+# Concepts that are learnt but not yet published, so that readers see a batch whole or not at all.
+drafts = Table(
+    "drafts",
+    metadata,
+    reference("collection_id", "collections", primary_key=True),
+    Column("batch", Text, primary_key=True),
+    Column("stem", Text, primary_key=True),
+    Column("aliases", ARRAY(Text), nullable=False),
+    *_learnt_columns(),
+)
+
+# Every spelling that a concept, or one of its detectors, answers to, as cl_store.fold gives it.
+concept_names = Table(
+    "concept_names",
+    metadata,
+    reference("collection_id", "collections", primary_key=True),
+    Column("name", Text, primary_key=True),
+    reference("concept_id", "concepts", index=True),
+    Column("detector", SmallInteger),
+)
+
+relations = Table(
+    "relations",
+    metadata,
+    reference("concept_id", "concepts", primary_key=True),
+    # Near-duplicate concepts share a leader.
+    Column("leader_id", Integer, nullable=False),
+    Column("neighbours", ARRAY(Integer), nullable=False),
+    Column("similarities", ARRAY(REAL), nullable=False),
+)
+
+# `matches` holds every image of the collection that scores at least `floor`, which lies at or
+# below the threshold. That is what lets a ranking be read from an index and still be exact.
+floors = Table(
+    "floors",
+    metadata,
+    reference("concept_id", "concepts", primary_key=True),
+    reference("collection_id", "collections", primary_key=True),
+    Column("floor", REAL, nullable=False),
+)
+
+matches = Table(
+    "matches",
+    metadata,
+    Column("image_id", BigInteger, nullable=False),
+    Column("concept_id", Integer, nullable=False),
+    Column("collection_id", Integer, nullable=False),
+    Column("score", REAL, nullable=False),
+    Column("present", Boolean, nullable=False),
+    Index("matches_by_score", "concept_id", "collection_id", text("score DESC")),
+    Index("matches_by_image", "image_id"),
+)
+
+# What people said. It decides the match at once and outranks labels in training.
+judgements = Table(
+    "judgements",
+    metadata,
+    reference("concept_id", "concepts", primary_key=True),
+    reference("image_id", "images", primary_key=True, index=True),
+    Column("present", Boolean, nullable=False),
+    moment("judged_at"),
+)

@@ -1,0 +1,1 @@
+"""Boxes found inside images."""

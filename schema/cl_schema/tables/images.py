@@ -1,0 +1,114 @@
+"""Images, their labels and their embeddings."""
+
+from pgvector.sqlalchemy import HALFVEC
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Identity,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
+
+from cl_schema.tables.base import metadata, reference
+
+# The folders and manifests that images came from.
+sources = Table(
+    "sources",
+    metadata,
+    Column("source_id", Integer, Identity(), primary_key=True),
+    reference("collection_id", "collections"),
+    Column("origin", Text, nullable=False),
+    Column("keyed", Boolean, nullable=False),
+)
+
+images = Table(
+    "images",
+    metadata,
+    Column("image_id", BigInteger, Identity(), primary_key=True),
+    Column("collection_id", Integer, nullable=False),
+    Column("source_id", Integer, nullable=False),
+    Column("key", Text, nullable=False),
+    # The file as its source names it, which stays the same when the whole source moves.
+    Column("name", Text),
+    Column("path", Text),
+    Column("size", BigInteger),
+    Column("modified_ns", BigInteger),
+    Column("digest", LargeBinary),
+    Column("missing", Boolean, nullable=False, server_default="false"),
+    Column("status", Text, nullable=False),
+    Column("error", Text),
+    Column("width", Integer),
+    Column("height", Integer),
+    Column("taken_at", DateTime),
+    Column("attributes", JSONB, nullable=False),
+    Column("caption", Text),
+    # Labels are arrays because they are written and read an image at a time, by the million.
+    Column("tags", ARRAY(Text), nullable=False),
+    Column("words", ARRAY(Text), nullable=False, server_default="{}"),
+    Column("phrases", ARRAY(Text), nullable=False, server_default="{}"),
+    # What the caption has yet to give: 'words' (and so phrases too), 'phrases', or null.
+    Column("unparsed", Text),
+    Index("images_by_key", "collection_id", "key"),
+    Index("images_by_digest", "digest", postgresql_where=text("digest IS NOT NULL")),
+    Index(
+        "images_unready",
+        "collection_id",
+        "status",
+        "image_id",
+        postgresql_where=text("status <> 'ready'"),
+    ),
+    Index("images_missing", "collection_id", postgresql_where=text("missing")),
+    Index(
+        "images_unparsed",
+        "collection_id",
+        "image_id",
+        postgresql_where=text("unparsed IS NOT NULL"),
+    ),
+)
+
+# Repeats the image's key, which never changes, so that scoring reads this table alone.
+embeddings = Table(
+    "embeddings",
+    metadata,
+    Column("image_id", BigInteger, primary_key=True, autoincrement=False),
+    # A hash of the vector: images with equal content share it.
+    Column("fingerprint", BigInteger, nullable=False),
+    Column("collection_id", Integer, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("embedding", HALFVEC, nullable=False),
+    Index("embeddings_by_key", "collection_id", "key"),
+)
+
+# Only the images that have a near-duplicate. A group goes by its first image.
+duplicates = Table(
+    "duplicates",
+    metadata,
+    Column("image_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("group_id", BigInteger, nullable=False, index=True),
+    Column("collection_id", Integer, nullable=False),
+)
+
+# The paper's notation for a phrase: `flower-yellow:AMOD` for `yellow flower`.
+notations = Table(
+    "notations",
+    metadata,
+    reference("collection_id", "collections", primary_key=True),
+    Column("phrase", Text, primary_key=True),
+    Column("notation", Text, primary_key=True),
+)
+
+# Renames and merges. A label without a target is hidden.
+label_rules = Table(
+    "label_rules",
+    metadata,
+    reference("collection_id", "collections", primary_key=True),
+    Column("label", Text, primary_key=True),
+    Column("target", Text),
+)

@@ -95,7 +95,7 @@ def _load_pipeline(model: str) -> Language:
         pipeline = spacy.load(model, exclude=["ner", "lemmatizer", "senter"])
     # Without the rule that splits at hyphens, `t-shirt` is one word, as it is in `find_words`.
     infixes = [rule for rule in pipeline.Defaults.infixes or () if "-|–|—" not in str(rule)]
-    pipeline.tokenizer.infix_finditer = spacy.util.compile_infix_regex(infixes).finditer  # type: ignore[attr-defined]
+    pipeline.tokenizer.infix_finditer = spacy.util.compile_infix_regex(infixes).finditer  # type: ignore[union-attr]
     return pipeline
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cl_service.arrays import Ints
+from cl_service.arrays import Floats, Ints
 from cl_service.sources.records import json_text
 
 NO_TEXT = pa.scalar(None, pa.string())
@@ -39,7 +39,9 @@ def rewrite(texts: pa.Array, chosen: pa.Array, function: Callable[[str], str | N
 def as_text(column: pa.Array) -> pa.Array:
     """Trimmed text, null where empty. The members of a list go on lines of their own."""
     if is_structured(column.type):
-        column = pc.binary_join(as_lists(column), "\n")
+        lists = as_lists(column)
+        trimmed = pa.ListArray.from_arrays(lists.offsets, pc.utf8_trim_whitespace(lists.values))
+        column = pc.binary_join(trimmed, "\n")
     elif pa.types.is_floating(column.type):
         # pandas turns whole numbers into floats where one is missing. Arrow would write 1e+10.
         values = [v if v is None or not v.is_integer() else int(v) for v in column.to_pylist()]
@@ -83,6 +85,21 @@ def _texts(value: Any) -> list[str]:
         case float() if value.is_integer():
             return [str(int(value))]
     return [str(value)]
+
+
+def as_numbers(column: pa.Array) -> pa.Array:
+    """Lists of numbers, also from text such as `[0.1, 0.2]`; null where a cell is neither."""
+    members = getattr(column.type, "value_type", pa.null())
+    if pa.types.is_floating(members) or pa.types.is_integer(members):
+        return column
+
+    def numbers(text: str | None) -> Floats | None:
+        try:
+            return np.array((text or "").strip("[]{}").replace(",", " ").split(), np.float32)
+        except ValueError:
+            return None
+
+    return pa.array(map(numbers, as_text(column).to_pylist()), pa.list_(pa.float32()))
 
 
 def join_present(columns: Sequence[pa.Array], separator: str) -> pa.Array:

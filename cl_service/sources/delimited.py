@@ -2,14 +2,18 @@
 
 import csv
 import re
+from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.csv
+
 from cl_service.errors import UserError
 from cl_service.sources import limits
 from cl_service.sources.chunks import Table
-from cl_service.sources.grid import HEAD_ROWS, Header, Rows, find_header, grid_table
+from cl_service.sources.grid import HEAD_ROWS, EvenRows, Header, Rows, find_header, grid_table
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.text_files import find_encoding, line_blocks, line_fault
 
@@ -22,6 +26,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
 def open_delimited(path: Path, options: SourceOptions, expected: Collection[str]) -> Table:
     encoding = find_encoding(path, options.encoding)
     head = list(islice(chain.from_iterable(line_blocks(path, encoding)), HEAD_ROWS))
+    _blank_faulty(head, 1)
     filled = [line for line in head if line.strip()]
     if sum(bool(_TOKEN_LINE.match(line[:1000])) for line in filled) > len(filled) / 2:
         header = Header(["image", "caption"], line=0, known=2, agreeing=len(filled))
@@ -30,7 +35,7 @@ def open_delimited(path: Path, options: SourceOptions, expected: Collection[str]
     headers = {
         separator: found
         for separator in _named_separator(options) or _SEPARATORS
-        if (found := find_header(next(_rows([head], separator)), expected))
+        if (found := find_header(_split(head, 1, separator, more=False)[0], expected))
     }
     if not headers or not filled:
         raise UserError(f"{path.name} has no header and no rows.")
@@ -56,29 +61,60 @@ def _named_separator(options: SourceOptions) -> str | None:
     return separator
 
 
-def _rows(blocks: Iterable[list[str]], separator: str) -> Iterator[Rows]:
-    """Split lines into cells. A stray quote costs its own line, never the lines after it."""
+def _rows(blocks: Iterable[list[str]], separator: str) -> Iterator[Rows | EvenRows]:
     lines: list[str] = []
+    faults: dict[int, str] = {}
     first = 1
-    for block in chain(blocks, [None]):
-        lines += block or []
-        rows = Rows(faults=_blank_faulty(lines, first))
-        done = 0
-        while done < len(lines):
-            start, rest = done, map(lines.__getitem__, range(done, len(lines)))
-            reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
-            try:
-                for cells in reader:
-                    rows.cells.append(cells)
-                    rows.lines.append(first + done)
-                    done = start + reader.line_num
-            except csv.Error:
-                if block and start + reader.line_num == len(lines) and done:
-                    break  # The cell may end in the next block.
-                _add_misquoted(rows, lines[done], first + done, separator)
-                done += 1
-        yield rows
+    for block in chain(blocks, [[]]):
+        lines += block
+        faults |= _blank_faulty(lines, first)
+        if lines and not faults and (even := _split_evenly(lines, separator)):
+            yield EvenRows(even, first)
+            done = len(lines)
+        else:
+            rows, done = _split(lines, first, separator, more=bool(block))
+            for line in [line for line in faults if line < first + done]:
+                # The line may be one of several in a row.
+                rows.faults[rows.lines[bisect(rows.lines, line) - 1]] = faults.pop(line)
+            yield rows
         first, lines = first + done, lines[done:]
+
+
+def _split_evenly(lines: list[str], separator: str) -> pa.Table | None:
+    """Split by Arrow, many times faster, if each line is a whole row and all are equally wide."""
+    text = "".join(lines).encode()
+    if lines[-1].count('"') % 2 or not separator.isascii() or f'{separator} "'.encode() in text:
+        return None
+    width = len(next(csv.reader(lines[:1], delimiter=separator)))
+    names = [str(position) for position in range(width or 1)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(text), use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return table if len(table) == len(lines) else None
+
+
+def _split(lines: list[str], first: int, separator: str, more: bool) -> tuple[Rows, int]:
+    """Rows of any shape, and how many lines they took. A stray quote costs only its own line."""
+    rows, done = Rows(), 0
+    while done < len(lines):
+        start, rest = done, map(lines.__getitem__, range(done, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                rows.add(first + done, cells)
+                done = start + reader.line_num
+        except csv.Error:
+            if more and start + reader.line_num == len(lines):
+                break  # The cell may end in the next block.
+            _add_misquoted(rows, lines[done], first + done, separator)
+            done += 1
+    return rows, done
 
 
 def _blank_faulty(lines: list[str], first: int) -> dict[int, str]:
@@ -95,14 +131,12 @@ def _blank_faulty(lines: list[str], first: int) -> dict[int, str]:
 
 
 def _add_misquoted(rows: Rows, line: str, number: int, separator: str) -> None:
-    # Tab-separated files are mostly written without quoting, so there a quote is just text.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    if separator != "\t" and line.count('"') % 2:
+    if separator == "\t":  # Such files are mostly written without quoting: a quote is just text.
+        rows.add(number, line.split(separator))
+        return
+    if line.count('"') % 2:
         rows.faults[number] = 'a quote is never closed; close it, or write it twice ("")'
-    rows.cells.extend(
-        csv.reader([line], delimiter=separator, skipinitialspace=True, quoting=quoting)
-    )
-    rows.lines.append(number)
+    rows.add(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
 
 
 def _token_rows(blocks: Iterable[list[str]]) -> Iterator[Rows]:
@@ -113,7 +147,6 @@ def _token_rows(blocks: Iterable[list[str]]) -> Iterator[Rows]:
             match = _TOKEN_LINE.match(line)
             if not match and line.strip():
                 rows.faults[number] = "the line is not of the form FILE#NUMBER, a tab, a caption"
-            rows.cells.append(list(match.groups()) if match else [])
-            rows.lines.append(number)
+            rows.add(number, match.groups() if match else ())
         yield rows
         first += len(lines)

@@ -4,11 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cl_service.arrays import Ints
 from cl_service.sources.chunks import Chunk, Table, distinct_names
 from cl_service.sources.labels import normalise
 
@@ -20,10 +22,36 @@ HEAD_ROWS = 100
 class Rows:
     """Consecutive rows, which may be blank or of any width."""
 
-    cells: list[list[str]] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)
+    """Those of all rows in one list: a list per row would keep the garbage collector busy."""
+    offsets: list[int] = field(default_factory=lambda: [0])
     lines: list[int] = field(default_factory=list)
     faults: dict[int, str] = field(default_factory=dict)
     """Why a row could not be split into cells, by its line."""
+
+    def add(self, line: int, cells: Sequence[str]) -> None:
+        self.cells += cells
+        self.offsets.append(len(self.cells))
+        self.lines.append(line)
+
+    def arrays(self) -> tuple[pa.Array, Ints, Ints]:
+        return pa.array(self.cells, pa.string()), np.array(self.offsets), np.array(self.lines, int)
+
+
+@dataclass
+class EvenRows:
+    """Rows of one width and one line each, already in columns."""
+
+    table: pa.Table
+    first_line: int
+    faults: dict[int, str] = field(default_factory=dict)
+
+    def arrays(self) -> tuple[pa.Array, Ints, Ints]:
+        """Cells, offsets and lines, as in `Rows`."""
+        height, width = self.table.shape
+        by_column = pa.concat_arrays([column.combine_chunks() for column in self.table.columns])
+        cells = by_column.take(np.arange(height * width).reshape(width, height).T.ravel())
+        return cells, np.arange(height + 1) * width, np.arange(height) + self.first_line
 
 
 @dataclass(frozen=True)
@@ -46,10 +74,11 @@ def find_header(head: Rows, expected: Collection[str]) -> Header | None:
 
     What stands above it is a title. `expected` holds plain names.
     """
+    spans = zip(head.lines[:HEAD_ROWS], pairwise(head.offsets), strict=False)
     rows = [
-        (line, row, filled)
-        for line, row in zip(head.lines[:HEAD_ROWS], head.cells, strict=False)
-        if (filled := sum(bool(cell.strip()) for cell in row))
+        (line, head.cells[start:end], filled)
+        for line, (start, end) in spans
+        if (filled := sum(bool(cell.strip()) for cell in head.cells[start:end]))
     ]
     if not rows:
         return None
@@ -66,7 +95,7 @@ def find_header(head: Rows, expected: Collection[str]) -> Header | None:
 
 
 def grid_table(
-    header: Header, blocks: Callable[[], Iterator[Rows]], place: str, hint: str
+    header: Header, blocks: Callable[[], Iterator[Rows | EvenRows]], place: str, hint: str
 ) -> Table:
     """The rows under the header. `hint` is the remedy for a row with too many cells."""
     width = max(position for position, cell in enumerate(header.cells, 1) if cell.strip())
@@ -74,33 +103,30 @@ def grid_table(
 
     def chunks() -> Iterator[Chunk]:
         for rows in blocks():
-            if rows.cells:
-                yield _columns(rows, names, header.line, hint)
+            if (chunk := _columns(rows, names, header.line, hint)).places:
+                yield chunk
 
     return Table(pa.schema([(name, pa.string()) for name in names]), chunks, place, typed=False)
 
 
-def _columns(rows: Rows, names: Sequence[str], header_line: int, hint: str) -> Chunk:
-    lists = pa.array(rows.cells, pa.list_(pa.string()))
-    cells = pc.utf8_trim_whitespace(lists.values)
+def _columns(rows: Rows | EvenRows, names: Sequence[str], header_line: int, hint: str) -> Chunk:
+    cells, offsets, lines = rows.arrays()
+    cells = pc.utf8_trim_whitespace(cells)
     filled = np.flatnonzero(pc.binary_length(cells).to_numpy())
-    offsets = lists.offsets.to_numpy()
-    row = np.repeat(np.arange(len(lists)), np.diff(offsets))[filled]
+    widths = np.diff(offsets)
+    row = np.repeat(np.arange(len(lines)), widths)[filled]
     column = filled - offsets[row]
 
-    lines = np.array(rows.lines)
     kept = np.isin(lines, list(rows.faults))
     kept[row] = True
     kept &= lines > header_line
     fits = column < len(names)
     faults = {
-        int(
-            lines[index]
-        ): f"the row has {len(rows.cells[index])} cells, but the header has {len(names)}; {hint}"
-        for index in np.unique(row[~fits])
+        int(lines[i]): f"the row has {widths[i]} cells, but the header has {len(names)}; {hint}"
+        for i in np.unique(row[~fits])
     } | rows.faults
 
-    sources = np.full((len(names), len(lists)), -1)
+    sources = np.full((len(names), len(lines)), -1)
     sources[column[fits], row[fits]] = filled[fits]
     columns = [cells.take(pa.array(source, mask=source < 0)) for source in sources[:, kept]]
     places = lines[kept].tolist()

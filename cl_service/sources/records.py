@@ -1,12 +1,12 @@
 """JSON and JSON Lines: arrays of objects, COCO annotations, and objects by file name."""
 
-import codecs
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import ijson
@@ -149,8 +149,9 @@ class _Document:
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         try:
-            with codecs.EncodedFile(self.path.open("rb"), "utf-8", self.encoding) as file:
-                yield file
+            with self.path.open(encoding=self.encoding) as file:
+                # ijson reads nothing but UTF-8.
+                yield SimpleNamespace(read=lambda size: file.read(size).encode())
         except (ijson.JSONError, UnicodeError) as error:
             cause = " ".join(str(error).split()).removesuffix(" (right here) ------^")
             raise UserError(

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-import pyarrow as pa
-
 from cl_service.errors import UserError
 from cl_service.sources.cells import as_text
 from cl_service.sources.chunks import Table
@@ -21,7 +19,7 @@ _USUAL = {
         "tags": "tags keywords tag keyword labels label hashtags",
         "caption": "caption captions title description alttext text sentences comment",
         "taken_at": "takenat datetaken datetimeoriginal capturedate capturedat",
-        "embedding": "embedding embeddings vector",
+        "embedding": "embedding embeddings",
     }.items()
 }
 # They are the caption only where no column is called by a plainer name.
@@ -71,10 +69,7 @@ def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
         if found.get(role):
             continue
         columns = [
-            field.name
-            for name in usual
-            for field in free
-            if name in _base_names(field.name) and _suits(role, field.type)
+            field.name for name in usual for field in free if name in _base_names(field.name)
         ]
         if role == "image" and len(columns) > 1:
             columns = [_likeliest_image(table, columns, file_name)]
@@ -100,7 +95,7 @@ def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
 
 def _likeliest_image(table: Table, columns: list[str], file_name: str) -> str:
     """Of columns such as `file`, `path` and `url`, the one that says best where the files are."""
-    first = next((chunk.cells for chunk in table.chunks() if len(chunk.cells)), None)
+    first = next((chunk.cells for chunk in table.chunks()), None)
     samples = {
         column: names[0].as_py()
         for column in columns
@@ -120,13 +115,3 @@ def _base_names(column: str) -> tuple[str, ...]:
     """A column's plain name, also without the number of `tag 2` or of a repeated `tags`."""
     name = plain_name(column)
     return name, name.rstrip("0123456789")
-
-
-def _suits(role: str, kind: pa.DataType) -> bool:
-    if role == "embedding":
-        return bool(
-            pa.types.is_nested(kind)
-            and hasattr(kind, "value_type")
-            and not pa.types.is_string(kind.value_type)
-        )
-    return not (role == "image" and pa.types.is_binary(kind))

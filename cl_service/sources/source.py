@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from cl_service.errors import UserError
 from cl_service.sources import limits
-from cl_service.sources.cells import as_json_objects, as_text, join_present, where
+from cl_service.sources.cells import as_json_objects, as_numbers, as_text, join_present, where
 from cl_service.sources.chunks import Chunk
 from cl_service.sources.dates import DateForms
 from cl_service.sources.options import SourceOptions
@@ -152,8 +152,11 @@ class Source:
 
     def _embeddings(self, column: pa.Array) -> pa.Array:
         """Vectors of the usual width of the first rows; null for any other."""
+        column = as_numbers(column)
         widths = pc.list_value_length(column)
-        self._width = self._width or pc.mode(widths.fill_null(0))[0]["mode"].as_py() or 1
+        self._width = (
+            self._width or int(np.bincount(widths.drop_null(), minlength=2)[1:].argmax()) + 1
+        )
         fitting = pc.if_else(pc.equal(widths, self._width), column, None)
         return fitting.cast(pa.list_(pa.float32(), self._width), safe=False)
 

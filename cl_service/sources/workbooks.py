@@ -73,14 +73,15 @@ def _readable(path: Path) -> Iterator[None]:
 
 
 def _rows(path: Path, sheet: str, size: int) -> Iterator[Rows]:
-    rows, first = _cells(path, sheet), 1
+    numbered = enumerate(_cells(path, sheet), 1)
     while True:
+        rows = Rows()
         with _readable(path):
-            cells = list(islice(rows, size))
-        if not cells:
+            for number, cells in islice(numbered, size):
+                rows.add(number, cells)
+        if not rows.lines:
             return
-        yield Rows(cells, list(range(first, first + len(cells))))
-        first += len(cells)
+        yield rows
 
 
 def _cells(path: Path, sheet: str) -> Iterator[list[str]]:

@@ -20,11 +20,12 @@ class Outcome:
     err: str
 
 
-def run(*arguments, fails=False):
+def run(*arguments, fails=False, typed=""):
     """Run the command in this process, and check that it succeeds, or that it `fails`."""
     out, err = io.StringIO(), io.StringIO()
     with (
         patch.object(sys, "argv", ["conceptlearner", *map(str, arguments)]),
+        patch.object(sys, "stdin", io.StringIO(typed)),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):

@@ -38,3 +38,13 @@ class Server:
 
     def _url_of(self, name):
         return urlsplit(self.url)._replace(path=f"/{name}").geturl()
+
+
+def contents(service, *schemas):
+    """The rows of every table and view in these schemas, as sorted text."""
+    names = service.sql(
+        """SELECT format('%%I.%%I', table_schema, table_name) FROM information_schema.tables
+           WHERE table_schema = ANY (%s)""",
+        [list(schemas)],
+    )
+    return {name: sorted(service.sql(f"SELECT t::text FROM {name} t")) for (name,) in names}

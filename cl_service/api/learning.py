@@ -59,8 +59,8 @@ class Learning(CollectionPart):
 
         `embeddings` is a `.npy` file with a row for each row of the manifest. `encoder` is a hub
         name or a folder; a collection that has another needs `change_encoder=True`. The options
-        `key`, `image`, `tags`, `caption`, `images`, `encoding`, `separator`, `tag_separator` and
-        `sheet` are those of the command line.
+        `key`, `image`, `tags`, `caption`, `images`, `encoding`, `separator`, `tag_separator`,
+        `date_format` and `sheet` are those of the command line.
         """
         return self._run("ingest", ["parse", *["index"] * index], self._sync(source, **options))
 

@@ -1,11 +1,24 @@
 """Looking after the database."""
 
+import os
+from pathlib import Path
+
 from cl_service.api.base import ServicePart
-from cl_service.store import installation, reader
+from cl_service.store import backups, installation, reader
 
 
 class Maintenance(ServicePart):
     """Looking after the database."""
+
+    def backup(self, file: str | os.PathLike[str], *, replace: bool = False) -> None:
+        """Write all of the embedded database to a file, or our two schemas of another."""
+        with self.progress.bar("Backing up"):
+            backups.write(self.database, Path(file).expanduser(), replace)
+
+    def restore(self, file: str | os.PathLike[str], *, replace: bool = False) -> None:
+        """Load a backup, all or nothing. A database that has collections needs `replace`."""
+        with self.progress.bar("Restoring"):
+            backups.restore(self.database, Path(file).expanduser(), replace)
 
     def upgrade(self) -> list[str]:
         """Reinstall the views, the functions and the grants of `cl_reader`.

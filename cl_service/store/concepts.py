@@ -15,7 +15,7 @@ from cl_service.store.database import Database, Record, Rows
 # The kinds that `train` learns from labels. It leaves concepts of other kinds alone.
 LABEL_KINDS = ["tag", "word", "phrase"]
 # The tables whose rows, by `concept_id`, are computed from that concept's detectors.
-CONCEPT_TABLES = ("matches", "floors", "relations")
+CONCEPT_TABLES = ("matches", "floors", "relations", "detections")
 
 
 @dataclass(frozen=True)
@@ -173,6 +173,16 @@ def rename(database: Database, concept_id: int, stem: str, name: str, aliases: s
         [stem, name, concept_id],
     )
     _claim_names(database, [concept_id], aliases)
+
+
+def release_names(database: Database, collection_id: int, names: list[str]) -> None:
+    """Free these names from the concepts that had them only as aliases."""
+    database.execute(
+        """DELETE FROM cl_store.concept_names n USING cl_store.concepts c, unnest(%s::text[]) freed
+           WHERE n.collection_id = %s AND n.name = cl_store.fold(freed)
+             AND c.concept_id = n.concept_id AND c.stem <> ALL (%s::text[])""",
+        [names, collection_id, names],
+    )
 
 
 def absorb(database: Database, concept_id: int, other: Record) -> None:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import psutil
 
 OWNER = "conceptlearner"
+CLUSTER_NAME = "conceptlearner-embedded"
 DATABASE = "postgres"
 
 _SOCKET_PORT = 5432  # Without TCP the port only names the socket.
@@ -139,10 +140,12 @@ class EmbeddedServer:
             shutil.rmtree(abandoned, ignore_errors=True)
         fresh = Path(tempfile.mkdtemp(prefix="new-", dir=self.folder))
         os.chown(fresh, *programs.server_owner())
-        command = programs.server_command(
-            "initdb",
-            *(f"--pgdata={fresh}", f"--username={OWNER}", "--auth=trust", "--encoding=UTF8"),
-            *("--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
+        command = programs.as_server_owner(
+            [
+                programs.program("initdb"),
+                *(f"--pgdata={fresh}", f"--username={OWNER}", "--auth=trust", "--encoding=UTF8"),
+                *("--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"),
+            ]
         )
         result = subprocess.run(command, env=_ENVIRONMENT, cwd="/", capture_output=True, text=True)
         if result.returncode:
@@ -164,10 +167,19 @@ class EmbeddedServer:
         sockets = self._socket_folder()
         for stale in (self._data / "postmaster.pid", *sockets.glob(".s.PGSQL.*")):
             stale.unlink(missing_ok=True)
-        command = programs.server_command(
-            "postgres",
-            *("-D", str(self._data), "-k", f'"{sockets}"', "-p", str(self.port or _SOCKET_PORT)),
-            *("-h", "127.0.0.1" if self.port else ""),
+        command = programs.as_server_owner(
+            [
+                programs.program("postgres"),
+                *(
+                    "-D",
+                    str(self._data),
+                    "-k",
+                    f'"{sockets}"',
+                    "-p",
+                    str(self.port or _SOCKET_PORT),
+                ),
+                *("-h", "127.0.0.1" if self.port else "", "-c", f"cluster_name={CLUSTER_NAME}"),
+            ]
         )
         with self._log.open("wb") as log:
             return subprocess.Popen(

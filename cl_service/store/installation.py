@@ -67,7 +67,7 @@ def install_pgvector(database: Database) -> None:
         )
     if not server.installed:
         try:
-            database.execute("CREATE EXTENSION IF NOT EXISTS vector")
+            database.execute("CREATE EXTENSION IF NOT EXISTS vector SCHEMA public")
         except UserError as error:
             if not isinstance(error.__cause__, errors.InsufficientPrivilege):
                 raise

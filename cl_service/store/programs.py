@@ -21,13 +21,12 @@ def program(name: str) -> str:
     return str(Path(package.origin).with_name(f"pginstall{MAJOR_VERSION}") / "bin" / name)
 
 
-def server_command(name: str, *arguments: str) -> list[str]:
+def as_server_owner(command: list[str]) -> list[str]:
     """The command line for `initdb` or `postgres`, which both refuse to run as root.
 
     Root runs them as `nobody`, with the one capability that lets them through root's folders.
     The alternative is to open those folders to everybody.
     """
-    command = [program(name), *arguments]
     if os.geteuid() != 0:
         return command
     setpriv = shutil.which("setpriv")
@@ -54,11 +53,9 @@ def server_owner() -> tuple[int, int]:
     return nobody.pw_uid, nobody.pw_gid
 
 
-def client_command(name: str, url: str, *arguments: str) -> tuple[list[str], dict[str, str]]:
+def client_command(executable: str, url: str, *arguments: str) -> tuple[list[str], dict[str, str]]:
     """A client program's command line and environment. Other users can read only the first."""
     settings = conninfo_to_dict(url)
     password = settings.pop("password", None)
     environment = dict(os.environ) | ({"PGPASSWORD": str(password)} if password else {})
-    # The system's psql has line editing, which the shipped one lacks.
-    found = (name == "psql" and shutil.which(name)) or program(name)
-    return [found, f"--dbname={make_conninfo('', **settings)}", *arguments], environment
+    return [executable, f"--dbname={make_conninfo('', **settings)}", *arguments], environment

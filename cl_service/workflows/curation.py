@@ -82,6 +82,7 @@ def restore(database: Database, collection_id: int, names: Sequence[str]) -> Non
                 raise NotFoundError(f"The label {name!r} is not hidden, merged or renamed.")
             for label in ruled:
                 del curator.rules[label]
+            concepts.release_names(database, collection_id, ruled)
 
 
 def remove_concept(database: Database, collection_id: int, name: str) -> None:

@@ -1,12 +1,14 @@
 """Commands for the database itself."""
 
 import os
+import shutil
+from pathlib import Path
 
 import click
 
 from cl_cli import exchange
 from cl_cli.options import connect
-from cl_cli.output import remark
+from cl_cli.output import counted, remark
 from cl_service.errors import UserError
 
 
@@ -31,9 +33,11 @@ def psql(arguments: tuple[str, ...]) -> None:
 
     Example: conceptlearner db psql -c "\\dv cl.*"
     """
-    from cl_service.store.programs import client_command
+    from cl_service.store.programs import client_command, program
 
-    command, environment = client_command("psql", connect().url, *arguments)
+    # The system's psql has line editing, which the shipped one lacks.
+    executable = shutil.which("psql") or program("psql")
+    command, environment = client_command(executable, connect().url, *arguments)
     os.execve(command[0], command, environment)
 
 
@@ -87,6 +91,34 @@ def upgrade() -> None:
     if statements:
         remark("You may not create roles here. For a read-only role, have an administrator run:")
         click.echo("\n".join(statements))
+
+
+@db.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Overwrite FILE if it exists.")
+def backup(file: Path, replace: bool) -> None:
+    """Write the database to one file.
+
+    That is all of the embedded database, your own tables included, or the schemas cl and cl_store
+    of your own server. The photos themselves are not in it.
+
+    Example: conceptlearner db backup concepts.dump
+    """
+    connect().backup(file, replace=replace)
+    remark(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@db.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Overwrite the collections and tables there are.")
+def restore(file: Path, replace: bool) -> None:
+    """Load a backup, all or nothing. It is SQL that runs as you: restore only what you trust.
+
+    Example: conceptlearner db restore concepts.dump
+    """
+    service = connect()
+    service.restore(file, replace=replace)
+    remark(f"Restored {counted(len(service.collections()), 'collection')} from {file}.")
 
 
 def _require_embedded() -> None:

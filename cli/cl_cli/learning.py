@@ -50,6 +50,7 @@ _source_options = combined(
     click.option("--encoding", metavar="NAME", help="The manifest's encoding, such as cp1252."),
     click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
     click.option("--tag-separator", metavar="TEXT", help="What parts the tags in a cell."),
+    click.option("--date-format", metavar="FORMAT", help="How dates are written: %d/%m/%Y."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )
 _index_option = click.option(

@@ -1,0 +1,93 @@
+"""Every query of the cookbook, against answers worked out in Python."""
+
+import re
+import statistics
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.commands import run
+from tests.shop import write_manifest
+
+COOKBOOK = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text()
+
+
+@pytest.fixture
+def business(shop, tmp_path):
+    """Floral products are returned most, blue ones sell later, and one product has no photo."""
+    rng = np.random.default_rng(0)
+    truth = shop.truth | {"no-photo": set()}
+    products = [
+        {"sku": sku, "price": int(rng.integers(10, 100)), "in_stock": bool(rng.random() < 0.7)}
+        for sku in truth
+    ]
+    sales = [
+        {
+            "sku": product["sku"],
+            "sold_on": f"2026-{rng.integers(7 if 'blue' in truth[product['sku']] else 1, 13):02}-05",
+            "amount": product["price"],
+            "returned": bool(rng.random() < (0.6 if "floral" in truth[product["sku"]] else 0.1)),
+        }
+        for product in products
+        for _ in range(rng.integers(1, 5))
+    ]
+    for name, table in (("products", products), ("sales", sales)):
+        run("db", "import", write_manifest(tmp_path, table, name=name)[0])
+    return products, sales
+
+
+def test_every_query_gives_the_right_answer(shop, business):
+    products, sales = business
+    answers = [shop.service.sql(query) for query in re.findall(r"```sql\n(.*?)```", COOKBOOK, re.S)]
+    returns, versus, prices, cheap, revenue, rising, doubtful, untagged, *rest = answers
+    blue_images, blue_products, lookalikes, shared = rest
+
+    shown = {product["sku"]: set() for product in products}
+    for match in shop.service.sql("SELECT key, concept FROM cl.concept_matches"):
+        shown[match.key].add(match.concept)
+    floral = {}
+    for image in reversed(shop.photos.top_images("floral", None)):
+        floral[image.key] = image
+
+    assert returns[0].concept == "floral"
+    sold = Counter(concept for sale in sales for concept in shown[sale["sku"]])
+    assert {row.concept: row.sales for row in returns} == sold
+    assert {r.floral: r.sales for r in versus} == {
+        True: sold["floral"],
+        False: len(sales) - sold["floral"],
+    }
+    for row in prices:
+        own = [product["price"] for product in products if row.concept in shown[product["sku"]]]
+        assert (row.products, row.median_price) == (len(own), statistics.median(own))
+
+    allowed = [
+        p["sku"] for p in products if p["price"] < 50 and p["in_stock"] and p["sku"] in floral
+    ]
+    assert [row.sku for row in cheap] == sorted(allowed, key=lambda k: (-floral[k].score, k))[:20]
+
+    assert revenue[0].revenue == sum(sale["amount"] for sale in sales)
+    assert revenue[0].floral_revenue == pytest.approx(
+        sum(
+            sale["amount"] * floral[sale["sku"]].probability
+            for sale in sales
+            if sale["sku"] in floral
+        )
+    )
+    assert revenue[0].revenue_without_a_photo > 0
+    assert rising[0].concept == "blue"
+    assert doubtful and untagged and blue_images
+    assert np.mean([row.label not in shop.truth[row.key] for row in doubtful]) > 0.8
+    assert np.mean(["floral" in shop.truth[row.key] for row in untagged]) > 0.8
+
+    wanted = {k for k, c in shown.items() if {"blue", "shirt"} <= c and "striped" not in c}
+    assert sorted(row.key for row in blue_products) == sorted(wanted)
+    assert all({"blue", "shirt"} <= shown[row.key] for row in blue_images)
+    assert len({row.key for row in lookalikes}) == 10
+    assert {row.skus[1] for row in shared} == {key for key in shown if key.endswith("XL")}
+
+
+def test_the_pandas_example_runs(shop, capsys):
+    exec(re.search(r"```python\n(.*?)```", COOKBOOK, re.S)[1], {})
+    assert "probability_floral" in capsys.readouterr().out

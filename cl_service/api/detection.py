@@ -1,7 +1,66 @@
 """Finding concepts inside images."""
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
 from cl_service.api.base import CollectionPart
+from cl_service.errors import UserError
+from cl_service.store.database import Rows
+from cl_service.workflows.lookups import ImageLike
 
 
 class Detection(CollectionPart):
-    """Finding concepts inside images."""
+    """Finding concepts inside images. Boxes are in pixels of the upright, full-size image."""
+
+    def detect(
+        self,
+        images: Sequence[ImageLike] | ImageLike = (),
+        concepts: Sequence[str] = (),
+        *,
+        route: str = "patches",
+        min_score: float = 0,
+        k: int | None = None,
+        draw: str | os.PathLike[str] | None = None,
+        allow_private_hosts: bool = False,
+    ) -> Rows:
+        """Boxes as `key`, `concept`, `score`, `x1`, `y1`, `x2`, `y2` and `image_id`.
+
+        By default all images are searched for all visual concepts. The boxes of the collection's
+        own images are stored in `cl.detections`, and not searched for again. `route` is `patches`
+        or `paper`. `draw` names a folder for pictures with their boxes.
+        """
+        from cl_service.workflows import detection, detection_report
+
+        if isinstance(images, str | bytes) or not isinstance(images, Sequence):
+            images = [images]
+        record = self.record
+        names = [concepts] if isinstance(concepts, str) else concepts
+        search = detection.prepare(self.database, record, names, route, allow_private_hosts)
+        folder = None if draw is None else Path(draw)
+        return detection_report.report(
+            self.database, record, search, images, min_score, k, folder, self.progress
+        )
+
+    def evaluate_boxes(
+        self,
+        truth: str | os.PathLike[str],
+        concepts: Sequence[str] = (),
+        *,
+        min_area: float = 0,
+        route: str = "patches",
+        allow_private_hosts: bool = False,
+    ) -> Rows:
+        """Each class's `ap50` and `corloc`, and last their mean, after detecting what is lacking.
+
+        `truth` is Pascal VOC XML (a file or a folder), COCO JSON or a table of boxes. A true box
+        under `min_area`, a share of its picture, is ignored as VOC ignores difficult ones.
+        """
+        from cl_service.workflows.detection_evaluation import evaluate, read_truth
+
+        if not 0 <= min_area < 1:
+            raise UserError("The least area is a share of the picture: 0.02 stands for 2%.")
+        database, record, progress = self.database, self.record, self.progress
+        boxes = read_truth(database, record, Path(truth), progress, min_area, allow_private_hosts)
+        names = [concepts] if isinstance(concepts, str) else concepts
+        return evaluate(database, record, boxes, names, route, allow_private_hosts, progress)

@@ -29,8 +29,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     """Half precision on a GPU. On a CPU, bfloat16 only where it is native: emulated, it is slow."""
     if device.type != "cpu":
         return torch.float16
-    native = torch.cpu.get_capabilities()
-    return torch.bfloat16 if native.get("avx512_bf16") or native.get("amx_bf16") else torch.float32
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
 class Checkpoint:

@@ -6,6 +6,7 @@ Messages never repeat an address, which may hold a password or a signed query st
 import contextlib
 import hashlib
 import ipaddress
+import os
 import socket
 import stat
 import time
@@ -46,7 +47,7 @@ def is_remote(location: str) -> bool:
 def read_file(location: str, *, allow_private_hosts: bool = False) -> bytes:
     """The content of a local path or of an `http(s)://` or `s3://` address."""
     if not is_remote(location):
-        return _read_local(Path(location))
+        return _read_local(Path(os.path.expanduser(location)))  # noqa: PTH111 (never raises)
     if location.lower().startswith("s3://"):
         return _read_s3(location[len("s3://") :])
     for attempt in range(ATTEMPTS - 1):

@@ -1,7 +1,7 @@
 """The image side of an encoder: pixels to tokens, and tokens to an embedding."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -34,6 +34,22 @@ class ImageTower:
         for block in self._blocks:
             tokens = block(tokens)
         return functional.normalize(self._pool(tokens).float(), dim=-1)
+
+    def patches(self, pixels: Tensor, depths: Sequence[float]) -> tuple[Tensor, list[Tensor]]:
+        """For one picture (1, height, width, 3), what each of its p patches holds, row by row.
+
+        Returns unit embeddings (p, d) in the space of whole pictures', and the patches' states
+        (p, width of the model) at each of `depths`, which are shares of the blocks.
+        """
+        count = (pixels.shape[1] // self.patch_side) * (pixels.shape[2] // self.patch_side)
+        tokens = self._stem(pixels)
+        states = [tokens]
+        for block in self._blocks:
+            tokens = block(tokens)
+            states.append(tokens)
+        embeddings = self._pool.each(tokens)[0, -count:]
+        chosen = [states[round(depth * len(self._blocks))][0, -count:].float() for depth in depths]
+        return functional.normalize(embeddings.float(), dim=-1), chosen
 
 
 class _Stem:
@@ -108,7 +124,14 @@ class _ProbePooling:
     def __call__(self, tokens: Tensor) -> Tensor:
         tokens = self._token_norm(tokens)
         gathered = (self._logits @ tokens.mT).softmax(dim=-1) @ tokens
-        pooled = self._mix(torch.einsum("nhd,hcd->nhc", gathered, self._value).flatten(1))
+        return self._finish(torch.einsum("nhd,hcd->nhc", gathered, self._value).flatten(1))
+
+    def each(self, tokens: Tensor) -> Tensor:
+        """For each token, the embedding that would result if the query attended to it alone."""
+        return self._finish(self._token_norm(tokens) @ self._value.flatten(0, 1).T)
+
+    def _finish(self, values: Tensor) -> Tensor:
+        pooled = self._mix(values)
         return pooled + self._contract(self._expand(self._mlp_norm(pooled)))
 
 
@@ -117,6 +140,7 @@ class _ClassTokenPooling:
 
     def __init__(self, checkpoint: Checkpoint, block: Block) -> None:
         self._block = block
+        self._trained_on_patches = checkpoint.family.startswith("dinov2")
         self._project: Callable[[Tensor], Tensor] = lambda pooled: pooled
         if checkpoint.family == "clip":
             self._norm = Norm(checkpoint, "vision_model.post_layernorm")
@@ -126,3 +150,13 @@ class _ClassTokenPooling:
 
     def __call__(self, tokens: Tensor) -> Tensor:
         return self._project(self._norm(self._block(tokens, keep=slice(1))[:, 0]))
+
+    def each(self, tokens: Tensor) -> Tensor:
+        """Each token of one picture (1, t, d), taken through the class token's last steps."""
+        # DINOv2 is trained on its patches too. In the others, only the class token's output is,
+        # and a patch keeps its own meaning only if it attends to nothing else (as in MaskCLIP).
+        if self._trained_on_patches:
+            final = self._block(tokens)
+        else:
+            final = self._block(tokens.transpose(0, 1)).transpose(0, 1)
+        return self._project(self._norm(final))

@@ -101,20 +101,12 @@ class Block:
 
     def __call__(self, tokens: Tensor, keep: slice = slice(None), causal: bool = False) -> Tensor:
         """The next state of the tokens in `keep`; the others are only attended to."""
-        queries, keys, values = self.project(tokens)
+        projected = self._query_key_value(self._attention_norm(tokens))
+        queries, keys, values = projected.unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(
             queries[:, :, keep], keys, values, is_causal=causal
         )
-        return self.finish(tokens[:, keep], attended)
-
-    def project(self, tokens: Tensor) -> tuple[Tensor, ...]:
-        """Queries, keys and values, each (n, heads, t, d / heads)."""
-        projected = self._query_key_value(self._attention_norm(tokens))
-        return projected.unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4).unbind()
-
-    def finish(self, tokens: Tensor, attended: Tensor) -> Tensor:
-        """The next state of tokens (n, t, d) that have attended to (n, heads, t, d / heads)."""
-        tokens = self._mix(attended.transpose(1, 2).flatten(2)).add_(tokens)
+        tokens = self._mix(attended.transpose(1, 2).flatten(2)).add_(tokens[:, keep])
         return self._contract(self._expand(self._mlp_norm(tokens))).add_(tokens)
 
 

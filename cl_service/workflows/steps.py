@@ -22,6 +22,7 @@ _MODULES = {
     "describe": "training",
     "fit": "training",
     "publish": "training",
+    "detect": "detection",
 }
 
 

@@ -1,5 +1,61 @@
 """Commands that find concepts inside images."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from cl_cli.options import limit, prints_rows, with_collection
+from cl_cli.output import remark
+
+if TYPE_CHECKING:
+    from cl_service.api.collection import Collection
+    from cl_service.store.database import Rows
+
+
+@click.command()
+@click.argument("images", nargs=-1, metavar="[IMAGE]...")
+@click.option(
+    "--concept",
+    "concepts",
+    multiple=True,
+    metavar="NAME",
+    help="What to look for; may be repeated.  [default: every visual concept]",
+)
+@click.option(
+    "--route",
+    type=click.Choice(["patches", "paper"]),
+    default="patches",
+    show_default=True,
+    help="One pass over the encoder's patches, or selective search and a pass for each crop.",
+)
+@click.option("--min-score", type=click.FloatRange(0, 1), default=0, help="Leave out weaker boxes.")
+@click.option(
+    "--draw",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the pictures with their boxes into this folder.",
+)
+@click.option(
+    "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
+)
+@limit(None)
+@prints_rows
+@with_collection
+def detect(photos: "Collection", **options: Any) -> "Rows":
+    """Find where concepts are inside images.
+
+    Each IMAGE is a key or a file; with none, the whole collection is searched. The boxes of the
+    collection's images go to cl.detections, and running it again resumes.
+
+    Example: conceptlearner detect street.jpg --concept bicycle --draw boxes/
+    """
+    rows = photos.detect(**options)
+    if not rows:
+        remark("No boxes: none of the concepts is likely enough in these images.")
+    elif options["draw"]:
+        remark(f"The pictures are in {options['draw']}.")
+    return rows
+
+
+COMMANDS: list[click.Command] = [detect]

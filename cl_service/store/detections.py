@@ -1,0 +1,125 @@
+"""The stored boxes, and the images that have yet to be searched for them."""
+
+from typing import Any
+
+from cl_service.store.database import Database, Record, Rows
+
+COLUMNS = ("key", "concept", "score", "x1", "y1", "x2", "y2", "image_id")
+
+_ONLY = "(%(images)s::bigint[] IS NULL OR image_id = ANY (%(images)s::bigint[]))"
+
+
+def visual_concepts(database: Database, collection_id: int) -> list[int]:
+    """Those that answer for the collection. Its own come before applied ones of the same name."""
+    return database.values(
+        """SELECT DISTINCT ON (k.name) k.concept_id
+           FROM cl_store.answers a JOIN cl_store.concepts k ON k.collection_id = a.source_id
+           WHERE a.collection_id = %s AND k.weights IS NOT NULL AND k.visual
+           ORDER BY k.name, a.source_id <> a.collection_id, a.source_id""",
+        [collection_id],
+    )
+
+
+def waiting(
+    database: Database,
+    collection_id: int,
+    image_ids: list[int] | None,
+    concept_ids: list[int],
+    route: str,
+    min_probability: float,
+) -> Rows:
+    """The images in which some of the concepts are likely enough, and not yet searched for.
+
+    Each has `image_id`, `key`, `path` and `fingerprint`, and for those concepts `concept_ids`,
+    `versions` and `probabilities`. A person's judgement outranks the probability.
+    """
+    return database.rows(
+        f"""WITH wanted AS MATERIALIZED (
+                SELECT concept_id, version, weights[:], biases[:] FROM cl_store.concepts
+                WHERE concept_id = ANY (%(concepts)s::integer[]) AND weights IS NOT NULL),
+            scored AS (
+                SELECT image_id, fingerprint, concept_id, version,
+                       cl_store.sigmoid(cl_store.response(embedding, weights, biases)) probability
+                FROM cl_store.embeddings, wanted WHERE collection_id = %(collection)s AND {_ONLY})
+            SELECT image_id, key, path, fingerprint, array_agg(concept_id) AS concept_ids,
+                   array_agg(version) AS versions, array_agg(probability) AS probabilities
+            FROM scored s
+            JOIN cl_store.images USING (image_id)
+            LEFT JOIN cl_store.judgements j USING (image_id, concept_id)
+            WHERE coalesce(j.present, probability >= %(floor)s) AND NOT EXISTS (
+                SELECT FROM cl_store.detections d
+                WHERE (d.image_id, d.concept_id, d.version, d.route)
+                    = (s.image_id, s.concept_id, s.version, %(route)s))
+            GROUP BY image_id, key, path, fingerprint ORDER BY image_id""",
+        {
+            "collection": collection_id,
+            "images": image_ids,
+            "concepts": concept_ids,
+            "route": route,
+            "floor": min_probability,
+        },
+    )
+
+
+def put(database: Database, image: Record, route: str, searches: list[dict[str, Any]]) -> None:
+    """Store each search of a `waiting` image: `concept_id`, `version`, `probability` and `boxes`.
+
+    What was computed from an embedding or from detectors that have since changed is dropped.
+    """
+    database.execute(
+        """INSERT INTO cl_store.detections
+               (image_id, concept_id, version, route, probability, boxes)
+           SELECT e.image_id, concept_id, version, %s, s.probability, s.boxes
+           FROM jsonb_to_recordset(%s -> 'searches') s (
+               concept_id integer, version integer, probability real, boxes jsonb)
+           JOIN cl_store.concepts k USING (concept_id, version)
+           JOIN cl_store.embeddings e ON e.image_id = %s AND e.fingerprint = %s
+           WHERE k.weights IS NOT NULL
+           ON CONFLICT (image_id, concept_id) DO UPDATE
+           SET version = excluded.version, route = excluded.route,
+               probability = excluded.probability, boxes = excluded.boxes""",
+        [route, {"searches": searches}, image.image_id, image.fingerprint],
+    )
+
+
+def found(
+    database: Database,
+    collection: str,
+    image_ids: list[int] | None,
+    concept_ids: list[int],
+    route: str,
+    min_score: float = 0,
+    k: int | None = None,
+) -> Rows:
+    """The boxes with `COLUMNS` and `concept_id`: by image, and the best first."""
+    return database.rows(
+        f"""SELECT {", ".join(COLUMNS)}, concept_id FROM cl.detections
+            WHERE collection = %(collection)s AND concept_id = ANY (%(concepts)s::integer[])
+              AND {_ONLY} AND route = %(route)s AND score >= %(floor)s
+            ORDER BY image_id, score DESC, concept, x1, y1 LIMIT %(k)s""",
+        {
+            "collection": collection,
+            "images": image_ids,
+            "concepts": concept_ids,
+            "route": route,
+            "floor": min_score,
+            "k": k,
+        },
+    )
+
+
+def record_size(database: Database, image_id: int, width: int, height: int) -> None:
+    """An image that came with a ready embedding has no size until its file is first read."""
+    database.execute(
+        "UPDATE cl_store.images SET width = %s, height = %s WHERE image_id = %s AND width IS NULL",
+        [width, height, image_id],
+    )
+
+
+def embedded_images(database: Database, collection_id: int) -> Rows:
+    """Each `image_id`, `key`, `path`, `width` and `height`."""
+    return database.rows(
+        """SELECT image_id, key, path, width, height FROM cl_store.images
+           WHERE collection_id = %s AND status = 'ready' ORDER BY image_id""",
+        [collection_id],
+    )

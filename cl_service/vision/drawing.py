@@ -1,0 +1,61 @@
+"""Pictures with their boxes drawn on them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+from PIL import Image, ImageDraw, ImageFont
+
+from cl_service.vision.decoding import decode
+
+Corners = tuple[float, float, float, float]
+
+_LONGER_SIDE = 1280
+_MIN_LONGER_SIDE = 640
+_COLOURS = ("#e6194b", "#0a7d33", "#2456d6", "#c75b00", "#911eb4", "#007f86", "#b8008f", "#6b4f00")
+_NAMES_PER_BOX = 2
+# Weaker boxes than this share of a picture's best would only clutter it.
+_VISIBLE_SHARE = 0.4
+
+
+def draw_boxes(data: bytes, boxes: Sequence[tuple[str, float, Corners]]) -> Image.Image:
+    """An image file's upright picture with the best of its boxes: concept, score and corners."""
+    picture = decode(data, _LONGER_SIDE)
+    longer = max(picture.width, picture.height)
+    scale = min(max(longer, _MIN_LONGER_SIDE), _LONGER_SIDE) / longer
+    image = picture.image.resize(
+        (max(round(picture.width * scale), 1), max(round(picture.height * scale), 1))
+    )
+    # Pillow's own font has no accented letters.
+    font_file = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans-Bold.ttf")
+    font = ImageFont.truetype(font_file, max(image.size) // 45)
+    line = round(font.size * 1.3)
+    canvas = ImageDraw.Draw(image)
+    captioned = [
+        ([value * scale for value in corners], caption, colour)
+        for (corners, caption), colour in zip(_captions(boxes).items(), _COLOURS, strict=False)
+    ]
+    for corners, _, colour in reversed(captioned):
+        canvas.rectangle(corners, outline=colour, width=max(image.size) // 220)
+    taken: list[Corners] = []
+    for (x, y, *_), caption, colour in captioned:
+        width = canvas.textlength(caption, font) + line / 2
+        x, y = max(min(x, image.width - width), 0), max(y - line, 0)
+        while any(
+            x < x2 and x1 < x + width and y < y2 and y1 < y + line for x1, y1, x2, y2 in taken
+        ):
+            y += line
+        taken.append((x, y, x + width, y + line))
+        canvas.rectangle(taken[-1], fill=colour)
+        canvas.text((x + line / 4, y + line / 2), caption, "white", font, anchor="lm")
+    return image
+
+
+def _captions(boxes: Sequence[tuple[str, float, Corners]]) -> dict[Corners, str]:
+    """Best first. Concepts that chose the same box share its caption."""
+    ranked = sorted(boxes, key=lambda box: -box[1])
+    names: dict[Corners, list[str]] = {}
+    for concept, score, corners in ranked:
+        if score >= _VISIBLE_SHARE * ranked[0][1]:
+            names.setdefault(corners, []).append(f"{concept} {score:.2f}")
+    return {corners: ", ".join(shared[:_NAMES_PER_BOX]) for corners, shared in names.items()}

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cl_service.api.base import CollectionPart
+from cl_service.errors import UserError
 from cl_service.sources.options import SourceOptions
 from cl_service.store import collections, images
 from cl_service.store.database import Record
-from cl_service.workflows import jobs
+from cl_service.store.jobs import Order
+from cl_service.workflows import dispatch, jobs
 from cl_service.workflows.train_options import TrainOptions
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ class Report:
 
     status: Record
     """The collection's row of `cl.collections`."""
+    job_id: int
+    detached: bool
+    """Whether the job was left to the workers. `Service.wait` follows it."""
     embedded: int = 0
     """Image files read, failed ones included."""
     learnt: int = 0
@@ -34,7 +39,11 @@ class Report:
 
 
 class Learning(CollectionPart):
-    """Learning. Each method does only what is left to do, so running it again resumes."""
+    """Learning. Each method does only what is left to do, so running it again resumes.
+
+    With `CL_BROKER_URL` set, workers do the work. Then `detach=True` returns as soon as they have
+    the job, `images_per_task` sizes their chunks, and `queue="gpu"` has the GPU workers train.
+    """
 
     def learn(
         self,
@@ -42,16 +51,26 @@ class Learning(CollectionPart):
         *,
         index: bool = True,
         allow_private_hosts: bool = False,
+        images_per_task: int | None = None,
         force: bool = False,
+        queue: str = "cpu",
+        detach: bool = False,
         **options: Any,
     ) -> Report:
         """`ingest`, `extract` and `train` in one, with their options."""
         names = {field.name for field in fields(TrainOptions)}
         settings = TrainOptions(**{name: options.pop(name) for name in names & set(options)})
+        placing = _placing(detach, queue, images_per_task)
         ingested = self._sync(source, **options)
         steps = ["parse", "extract", *_TRAINING, *["index"] * index]
         return self._train(
-            "learn", steps, settings, force, ingested, allow_private_hosts=allow_private_hosts
+            "learn",
+            steps,
+            settings,
+            force,
+            ingested,
+            allow_private_hosts=allow_private_hosts,
+            **placing,
         )
 
     def ingest(self, source: File, *, index: bool = True, **options: Any) -> Report:
@@ -65,21 +84,33 @@ class Learning(CollectionPart):
         return self._run("ingest", ["parse", *["index"] * index], self._sync(source, **options))
 
     def extract(
-        self, *, index: bool = True, allow_private_hosts: bool = False, retry_failed: bool = False
+        self,
+        *,
+        index: bool = True,
+        allow_private_hosts: bool = False,
+        retry_failed: bool = False,
+        images_per_task: int | None = None,
+        detach: bool = False,
     ) -> Report:
         """Embed the images that have no embedding, and score them with the concepts there are."""
+        placing = _placing(detach, images_per_task=images_per_task)
         if retry_failed:
             images.reset(self.database, self.record.collection_id, "failed")
         steps = ["extract", *["index"] * index]
-        return self._run("extract", steps, allow_private_hosts=allow_private_hosts)
+        return self._run("extract", steps, allow_private_hosts=allow_private_hosts, **placing)
 
-    def train(self, *, force: bool = False, **options: Any) -> Report:
+    def train(
+        self, *, force: bool = False, queue: str = "cpu", detach: bool = False, **options: Any
+    ) -> Report:
         """Learn the labels whose evidence has changed enough, or with `force` all of them.
 
         The options are `method`, `min_images` and `seed`, and for the method `paper`, `alpha`,
         `eta`, `clusters` and `names`.
         """
-        return self._train("train", ["parse", *_TRAINING], TrainOptions(**options), force)
+        placing = _placing(detach, queue)
+        return self._train(
+            "train", ["parse", *_TRAINING], TrainOptions(**options), force, **placing
+        )
 
     def apply(self, source: str) -> int:
         """Let the concepts of the collection `source` answer for this one, from now on."""
@@ -134,9 +165,29 @@ class Learning(CollectionPart):
         return self._run(kind, steps, ingested, train=asdict(settings), **options)
 
     def _run(
-        self, kind: str, steps: list[str], ingested: "IngestReport | None" = None, **options: Any
+        self,
+        kind: str,
+        steps: list[str],
+        ingested: "IngestReport | None" = None,
+        detach: bool = False,
+        **options: Any,
     ) -> Report:
-        collection_id = self.record.collection_id
-        done = jobs.run(self.database, collection_id, kind, steps, options, self.progress)
+        order = Order(self.record.collection_id, kind, steps, options)
+        job_id = jobs.carry_out(self.database, order, self.progress, detach)
+        done = jobs.amounts(self.database, job_id)
         status = collections.overview(self.database, self.name)[0]
-        return Report(status, done.get("extract", 0), done.get("publish", 0), ingested)
+        embedded, learnt = done.get("extract", 0), done.get("publish", 0)
+        return Report(status, job_id, detach, embedded, learnt, ingested)
+
+
+def _placing(
+    detach: bool, queue: str = "cpu", images_per_task: int | None = None
+) -> dict[str, Any]:
+    """The options that say where a job runs, checked before anything is changed."""
+    if queue not in ("cpu", "gpu"):
+        raise UserError("--queue is cpu or gpu.")
+    if images_per_task is not None and images_per_task < 1:
+        raise UserError("--images-per-task must be 1 or more.")
+    if detach or dispatch.has_broker():
+        dispatch.open_broker()
+    return {"detach": detach, "queue": queue, "images_per_task": images_per_task}

@@ -1,7 +1,36 @@
-"""Jobs."""
+"""Jobs and workers."""
 
 from cl_service.api.base import ServicePart
+from cl_service.store import claims, collections
+from cl_service.store import jobs as stored_jobs
+from cl_service.store.database import Record, Rows
+from cl_service.workflows import jobs, watching
 
 
 class Monitoring(ServicePart):
-    """Jobs."""
+    """Jobs and workers. Every long method makes a job, with or without a broker."""
+
+    def jobs(self, collection: str | None = None, k: int | None = 20) -> Rows:
+        """The latest rows of `cl.jobs`, newest first."""
+        if collection:
+            collections.named(self.database, collection)
+        return stored_jobs.overview(self.database, collection, k)
+
+    def wait(self, job_id: int) -> Record:
+        """Follow a job until it is done, and return its row. Any other end raises an error."""
+        watching.follow(self.database, job_id, self.progress)
+        return stored_jobs.summary(self.database, job_id)
+
+    def cancel(self, job_id: int) -> None:
+        """Stop a job, wherever it runs. Finished work is kept."""
+        jobs.cancel(self.database, job_id)
+
+    def retry(self, job_id: int, *, detach: bool = False) -> Record:
+        """Do what a job left undone, as a new job. Returns that one's row."""
+        new_id = jobs.retry(self.database, job_id, self.progress, detach)
+        return stored_jobs.summary(self.database, new_id)
+
+    def workers(self) -> Rows:
+        """Who listens: each `queue` and `host`, with the number of its worker `processes`."""
+        found = claims.listeners(self.database)
+        return Rows(found.columns, (row for row in found if row.queue != "plan"))

@@ -28,8 +28,13 @@ def server_url(url: str | None = None) -> str:
     return server.url
 
 
+def database_on_demand(url: str | None = None) -> Database:
+    """Connects only when first used."""
+    return Database(lambda: server_url(url), _prepare)
+
+
 def open_database(url: str | None = None) -> Database:
-    database = Database(lambda: server_url(url), _prepare)
+    database = database_on_demand(url)
     database.connection  # noqa: B018 (a bad URL should fail here, not at the first query)
     return database
 

@@ -1,69 +1,127 @@
-"""Jobs and their tasks."""
+"""Jobs: making them, ending them and looking at them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from psycopg.types.json import Jsonb
-
+from cl_service.errors import NotFoundError
+from cl_service.store import claims, tasks
 from cl_service.store.database import Database, Record, Rows
 
+_KEPT_DAYS = 30
 
-def create(
-    database: Database, collection_id: int, kind: str, steps: list[str], options: dict[str, Any]
-) -> int:
-    """Start a job. The caller holds the collection's job lock, so any other that runs is dead."""
-    database.execute(
-        """UPDATE cl_store.jobs SET state = 'interrupted', finished_at = now()
-           WHERE collection_id = %s AND state = 'running'""",
-        [collection_id],
-    )
-    return int(
-        database.value(
-            """INSERT INTO cl_store.jobs (collection_id, kind, steps, options)
-               VALUES (%s, %s, %s, %s) RETURNING job_id""",
-            [collection_id, kind, steps, options],
+
+@dataclass(frozen=True)
+class Order:
+    """What a job is to do."""
+
+    collection_id: int
+    kind: str
+    steps: list[str]
+    options: dict[str, Any]
+
+
+def create(database: Database, order: Order) -> int:
+    """A new job for the workers."""
+    _tidy(database)
+    return _insert(database, order, distributed=True)
+
+
+@contextmanager
+def owned(database: Database, order: Order) -> Iterator[int]:
+    """A new job that this thread is to run, and that is interrupted if the thread dies."""
+    _tidy(database)
+    with ExitStack() as held:
+        with database.transaction():
+            job_id = _insert(database, order, distributed=False)
+            held.enter_context(claims.claim(database, "job", job_id))
+        yield job_id
+
+
+def _insert(database: Database, order: Order, distributed: bool) -> int:
+    with database.transaction():
+        # Jobs take turns by id, so they must become visible in that order.
+        database.execute(
+            "SELECT pg_advisory_xact_lock(hashtext('cl.turn'), %s)", [order.collection_id]
         )
-    )
+        job_id: int = database.value(
+            """INSERT INTO cl_store.jobs (collection_id, kind, steps, options, distributed)
+               VALUES (%s, %s, %s, %s, %s) RETURNING job_id""",
+            [order.collection_id, order.kind, order.steps, order.options, distributed],
+        )
+        tasks.move_on(database, job_id)
+    return job_id
 
 
 def get(database: Database, job_id: int) -> Record:
-    return database.row("SELECT * FROM cl_store.jobs WHERE job_id = %s", [job_id])
+    """The stored job, with `ahead`: how many must end before its turn, or None if it is over."""
+    job = database.row(
+        """SELECT j.*, live.ahead FROM cl_store.jobs j
+           LEFT JOIN cl_store.live_jobs live USING (job_id) WHERE job_id = %s""",
+        [job_id],
+    )
+    if job is None:
+        raise NotFoundError(f"There is no job {job_id}. `conceptlearner jobs list` shows them.")
+    return job
 
 
-def add_tasks(
-    database: Database, job_id: int, step: str, tasks: Iterable[tuple[dict[str, Any], int]]
-) -> Rows:
-    """Open the job's next step with these payloads and sizes."""
-    listed = [{"payload": payload, "size": size} for payload, size in tasks]
-    with database.transaction():
-        database.execute(
-            "UPDATE cl_store.jobs SET planned = planned + 1 WHERE job_id = %s", [job_id]
-        )
-        return database.rows(
-            """INSERT INTO cl_store.tasks (job_id, step, payload, size)
-               SELECT %s, %s, * FROM jsonb_to_recordset(%s) t (payload jsonb, size integer)
-               RETURNING task_id, payload, size""",
-            [job_id, step, Jsonb(listed)],
-        )
+def first_in_line(database: Database, collection_id: int) -> int | None:
+    query = "SELECT min(job_id) FROM cl_store.live_jobs WHERE collection_id = %s"
+    job_id: int | None = database.value(query, [collection_id])
+    return job_id
 
 
-def finish_task(database: Database, task_id: int) -> None:
-    database.execute(
-        """UPDATE cl_store.tasks SET state = 'done', attempts = attempts + 1, finished_at = now()
-           WHERE task_id = %s""",
-        [task_id],
+def overview(database: Database, collection: str | None, k: int | None) -> Rows:
+    return database.rows(
+        """SELECT * FROM cl.jobs WHERE collection = coalesce(%s, collection)
+           ORDER BY job_id DESC LIMIT %s""",
+        [collection, k],
     )
 
 
-def amounts(database: Database, job_id: int) -> dict[str, int]:
-    """How much each step has done."""
-    query = """SELECT step, sum(size) FROM cl_store.tasks
-               WHERE job_id = %s AND state = 'done' GROUP BY step"""
-    return dict(database.rows(query, [job_id]))
+def summary(database: Database, job_id: int) -> Record:
+    """The job's row of `cl.jobs`."""
+    return database.row("SELECT * FROM cl.jobs WHERE job_id = %s", [job_id])
 
 
-def finish(database: Database, job_id: int, state: str, error: str | None = None) -> None:
+def steps(database: Database, job_id: int) -> Rows:
+    """The steps that have found work so far, in order."""
+    query = "SELECT * FROM cl_store.job_steps WHERE job_id = %s ORDER BY number"
+    return database.rows(query, [job_id])
+
+
+def note(database: Database, job_id: int, text: str) -> None:
     database.execute(
-        "UPDATE cl_store.jobs SET state = %s, error = %s, finished_at = now() WHERE job_id = %s",
+        """UPDATE cl_store.jobs SET notes = notes || %(text)s::text
+           WHERE job_id = %(job)s AND %(text)s <> ALL (notes)""",
+        {"job": job_id, "text": text},
+    )
+
+
+def stop(
+    database: Database,
+    job_id: int,
+    state: Literal["failed", "cancelled", "interrupted"],
+    error: str | None = None,
+) -> bool:
+    """End a job early. False if it had ended already."""
+    stopped = database.execute(
+        """UPDATE cl_store.jobs SET state = %s, error = %s, finished_at = now()
+           WHERE job_id = %s AND state = 'running'""",
         [state, error, job_id],
     )
+    tasks.drop_unwanted(database)
+    return bool(stopped)
+
+
+def _tidy(database: Database) -> None:
+    database.execute(
+        """UPDATE cl_store.jobs SET state = 'interrupted', finished_at = now()
+           WHERE state = 'running' AND job_id NOT IN (SELECT job_id FROM cl_store.live_jobs)"""
+    )
+    database.execute(
+        "DELETE FROM cl_store.jobs WHERE finished_at < now() - make_interval(days => %s)",
+        [_KEPT_DAYS],
+    )
+    tasks.drop_unwanted(database)

@@ -1,7 +1,6 @@
 """Files to embeddings: threads read and decode the next batch while the model runs."""
 
 import itertools
-import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from cl_service.arrays import Floats
+from cl_service.cores import usable_cores
 from cl_service.vision.decoding import decode
 from cl_service.vision.encoder import Encoder
 from cl_service.vision.files import digest, is_remote, read_file
@@ -64,7 +64,7 @@ def extract(
         result = replace(result, width=picture.width, height=picture.height)
         return result, encoder.resize(picture.image)
 
-    threads = min(os.cpu_count() or 1, _MAX_DECODING_THREADS)
+    threads = min(usable_cores(), _MAX_DECODING_THREADS)
     if any(map(is_remote, locations)):
         threads = max(threads, _DOWNLOAD_THREADS)
     pool = ThreadPoolExecutor(threads, thread_name_prefix="decode")

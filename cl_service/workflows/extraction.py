@@ -1,34 +1,82 @@
 """The step that embeds the images that have no embedding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from cl_service.arrays import Floats
+from cl_service.errors import UserError
 from cl_service.progress import Advance
 from cl_service.store import collections, embeddings, images
-from cl_service.store.database import Rows
-from cl_service.workflows import encoders, scoring
+from cl_service.store.database import Record
+from cl_service.workflows import dispatch, encoders, scoring, suspects
 from cl_service.workflows.steps import Job, Payload, Step
 
 if TYPE_CHECKING:
     from cl_service.vision.extraction import Extracted
 
-_IMAGES_PER_TASK = 128
+# The default encoder takes about half a minute over so many on one core.
+_IMAGES_PER_TASK = 64
+# An accelerator idles while a task's first batch is decoded, so its tasks have many batches.
+_IMAGES_PER_ACCELERATED_TASK = 8192
 
 
 def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
-    for run in images.runs(job.database, job.collection_id, "embedding", _IMAGES_PER_TASK):
+    length = job.options.get("images_per_task")
+    runs = images.runs(job.database, job.collection_id, "embedding", length or _IMAGES_PER_TASK)
+    if len(runs) > 1 and not length and _runs_on_accelerator(job):
+        runs = images.runs(
+            job.database, job.collection_id, "embedding", _IMAGES_PER_ACCELERATED_TASK
+        )
+    for run in runs:
         yield {"first": run.first, "last": run.last}, run.size
 
 
+def _runs_on_accelerator(job: Job) -> bool:
+    """Known only without a broker: the worker that plans a task is not the one that does it."""
+    return not dispatch.has_broker() and encoders.load(job.collection).device.type != "cpu"
+
+
 def _run(job: Job, payload: Payload, advance: Advance) -> None:
+    _embed(job, images.in_run(job.database, job.collection_id, "embedding", **payload), advance)
+
+
+def _salvage(job: Job, payload: Payload) -> Iterator[int]:
+    from PIL import Image
+
+    waiting = images.in_run(job.database, job.collection_id, "embedding", **payload)
+    if waiting:  # If it is the model that kills, let that happen while no image is on trial.
+        encoders.load(job.collection).embed_pictures([Image.new("RGB", (1, 1))])
+    for image in waiting:
+        suspects.try_alone(
+            job.database,
+            image.image_id,
+            is_safe=partial(_decodes_safely, job, image),
+            work=partial(_embed, job, [image], lambda amount: None),
+        )
+        yield 1
+
+
+def _decodes_safely(job: Job, image: Record) -> bool:
+    from cl_service.vision.decoding import decode
+    from cl_service.vision.files import read_file
+
+    side = encoders.load(job.collection).spec.side
+    allowed = job.options.get("allow_private_hosts", False)
+    with suppress(UserError):  # A file that cannot be read fails in the ordinary way.
+        data = read_file(image.path or "", allow_private_hosts=allowed)
+        return suspects.survives(lambda: decode(data, side))
+    return True
+
+
+def _embed(job: Job, waiting: Sequence[Record], advance: Advance) -> None:
     from cl_service.vision.extraction import extract
 
     collection = job.collection
-    waiting = images.in_run(job.database, job.collection_id, "embedding", **payload)
     vectors: dict[bytes, Floats] = {}
 
     def known(digests: list[bytes]) -> dict[bytes, Floats]:
@@ -47,12 +95,14 @@ def _run(job: Job, payload: Payload, advance: Advance) -> None:
         with collections.writing(job.database, job.collection_id):
             if job.collection.encoder != collection.encoder:
                 return
+            # Another worker may have stored the same content meanwhile, and equal stays equal.
+            known([result.digest for result in results if result.digest])
             _store(job, waiting, results, vectors)
         advance(len(results))
 
 
 def _store(
-    job: Job, waiting: Rows, results: list["Extracted"], vectors: dict[bytes, Floats]
+    job: Job, waiting: Sequence[Record], results: list["Extracted"], vectors: dict[bytes, Floats]
 ) -> None:
     read = [(waiting[result.index], result) for result in results]
     settled = images.settle(
@@ -83,4 +133,4 @@ def _store(
         )
 
 
-EXTRACT = Step("Embedding", "images", "gpu", _plan, _run)
+EXTRACT = Step("Embedding", "images", "gpu", _plan, _run, _salvage)

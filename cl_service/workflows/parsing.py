@@ -1,6 +1,5 @@
 """The step that turns captions into words and phrases."""
 
-import os
 from collections.abc import Iterator
 
 from cl_service.progress import Advance
@@ -24,11 +23,12 @@ def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
 
 
 def _run(job: Job, payload: Payload, advance: Advance) -> None:
+    from cl_service.cores import usable_cores
     from cl_service.sources.captions import load_parser
 
     parser = load_parser()
     waiting = images.in_run(job.database, job.collection_id, "phrases", **payload)
-    results = parser.parse([image.caption for image in waiting], os.cpu_count() or 1)
+    results = parser.parse([image.caption for image in waiting], usable_cores())
     parsed = [
         {"image_id": i.image_id, "caption": i.caption, "words": r.words, "phrases": r.phrases}
         for i, r in zip(waiting, results, strict=True)

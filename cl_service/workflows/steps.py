@@ -1,7 +1,7 @@
 """What a step of a job is. A step is split into tasks, which may run in any process."""
 
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -45,11 +45,17 @@ class Job:
 class Step:
     title: str
     unit: str
-    queue: Literal["cpu", "gpu"]
+    queue: Literal["cpu", "gpu", "either"]
+    """`either` is the job's option `queue`, by default `cpu`."""
     plan: Callable[[Job], Iterable[tuple[Payload, int]]]
     """Derives from the data what is left to do: each task's JSON payload, and its size in units."""
     run: Callable[[Job, Payload, Advance], None]
     """Does one task and commits. Running it again, even at the same time, changes nothing."""
+    salvage: Callable[[Job, Payload], Iterator[int]] | None = None
+    """Does a task that a process has died on, warily. Yields each amount that is done for good."""
+
+    def queue_for(self, options: dict[str, Any]) -> str:
+        return (options.get("queue") or "cpu") if self.queue == "either" else self.queue
 
 
 def named(name: str) -> Step:

@@ -139,5 +139,5 @@ def _gathered(database: Database, collection_id: int, stamp: str) -> "Fitter":
 
 
 DESCRIBE = Step("Embedding label names", "labels", "gpu", _plan_describe, _describe)
-FIT = Step("Learning detectors", "labels", "cpu", _plan_fit, _fit)
-PUBLISH = Step("Scoring", "concepts", "cpu", _plan_publish, _publish)
+FIT = Step("Learning detectors", "labels", "either", _plan_fit, _fit)
+PUBLISH = Step("Scoring", "concepts", "either", _plan_publish, _publish)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cl_cli import summaries
-from cl_cli.options import combined, connect, given, with_collection
+from cl_cli.options import combined, connect, detach_option, file_options, given, with_collection
 from cl_cli.output import counted, remark
 
 if TYPE_CHECKING:
@@ -47,19 +47,24 @@ _source_options = combined(
         metavar="FOLDER",
         help="Where the files are, if not beside the manifest.",
     ),
-    click.option("--encoding", metavar="NAME", help="The manifest's encoding, such as cp1252."),
-    click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
     click.option("--tag-separator", metavar="TEXT", help="What parts the tags in a cell."),
-    click.option("--date-format", metavar="FORMAT", help="How dates are written: %d/%m/%Y."),
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    file_options,
 )
 _index_option = click.option(
     "--index/--no-index",
     default=True,
     help="Whether to index 100,000 images or more for similarity search.",
 )
-_hosts_option = click.option(
-    "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
+_extract_options = combined(
+    click.option(
+        "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
+    ),
+    click.option(
+        "--images-per-task",
+        type=click.IntRange(1, 10**6),
+        metavar="N",
+        help="How many a worker takes at a time; 2048 suits GPUs.  [default: 64]",
+    ),
 )
 _train_options = combined(
     click.option("--method", type=click.Choice(["robust", "paper"]), help="[default: robust]"),
@@ -71,6 +76,9 @@ _train_options = combined(
     ),
     click.option("--seed", type=int, metavar="N", help="[default: 0]"),
     click.option("--force", is_flag=True, help="Learn every label again, changed or not."),
+    click.option(
+        "--queue", type=click.Choice(["cpu", "gpu"]), help="Which workers train.  [default: cpu]"
+    ),
     click.option("--alpha", type=float, help="paper: negatives per positive, α.  [default: 10]"),
     click.option("--eta", type=float, help="paper: the margin of hard instances, η.  [default: 1]"),
     click.option("--clusters", type=int, help="paper: sub-concepts per label, M.  [default: 1]"),
@@ -81,8 +89,9 @@ _train_options = combined(
 @click.command()
 @_source_options
 @_train_options
-@_hosts_option
+@_extract_options
 @_index_option
+@detach_option
 @with_collection
 def learn(photos: "Collection", **options: Any) -> None:
     """Learn concepts from a folder or a manifest.
@@ -119,8 +128,9 @@ def ingest(collection: str, dry_run: bool, **options: Any) -> None:
 
 @click.command()
 @click.option("--retry-failed", is_flag=True, help="Try the images that failed again.")
-@_hosts_option
+@_extract_options
 @_index_option
+@detach_option
 @with_collection
 def extract(photos: "Collection", **options: Any) -> None:
     """Embed the images that have no embedding.
@@ -132,6 +142,7 @@ def extract(photos: "Collection", **options: Any) -> None:
 
 @click.command()
 @_train_options
+@detach_option
 @with_collection
 def train(photos: "Collection", **options: Any) -> None:
     """Learn detectors for the labels, and store their matches.

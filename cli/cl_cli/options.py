@@ -49,6 +49,11 @@ def prints_rows(command: Callable[..., "Rows | None"]) -> Command:
     return wrapper
 
 
+detach_option = click.option(
+    "--detach", is_flag=True, help="Hand the job to the workers, print its id and return."
+)
+
+
 def limit(default: int | None) -> Decorator:
     return click.option(
         "-k",
@@ -67,3 +72,12 @@ def combined(*decorators: Decorator) -> Decorator:
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Only the options that the user gave, so that the library's defaults hold for the rest."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+# What settles an ambiguous file, be it a manifest or a table to import.
+file_options = combined(
+    click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252."),
+    click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
+    click.option("--date-format", metavar="FORMAT", help="How dates are written: %d/%m/%Y."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+)

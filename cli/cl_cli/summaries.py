@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cl_cli.output import counted, print_rows, remark
+from cl_cli.workers import report_detached
 from cl_service.terminal import printable
 
 if TYPE_CHECKING:
@@ -20,6 +21,9 @@ def report(photos: "Collection", done: "Report", trained: bool) -> None:
     status = done.status
     if done.ingest:
         _ingested(done.ingest)
+    if done.detached:
+        report_detached(done.job_id)
+        return
     states = _listed(ready=status.ready, pending=status.pending, failed=status.failed)
     remark(
         f"The collection {photos.name} has {counted(status.images, 'image')}: {states or 'none'}."

@@ -1,6 +1,17 @@
-"""Jobs and their tasks."""
+"""Jobs, their steps, and the tasks that are left to do."""
 
-from sqlalchemy import BigInteger, Column, DateTime, Identity, Index, Integer, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Identity,
+    Index,
+    Integer,
+    Table,
+    Text,
+    text,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from cl_schema.tables.base import counter, metadata, moment, reference
@@ -13,26 +24,63 @@ jobs = Table(
     Column("kind", Text, nullable=False),
     Column("options", JSONB, nullable=False),
     Column("steps", ARRAY(Text), nullable=False),
-    # How many of the steps have been split into tasks; the last of those is under way.
-    counter("planned"),
+    # How many of the steps have been begun; the last of those is under way.
+    counter("begun"),
+    # Whether workers run it. If not, it lives only as long as the process that made it.
+    Column("distributed", Boolean, nullable=False),
     Column("state", Text, nullable=False, server_default="running"),
+    # The most attempts that any of its tasks has had.
+    counter("attempts"),
     Column("error", Text),
+    # What steps on workers had to tell the user.
+    Column("notes", ARRAY(Text), nullable=False, server_default="{}"),
     moment("started_at"),
     Column("finished_at", DateTime(timezone=True)),
+    Index("jobs_running", "collection_id", "job_id", postgresql_where=text("state = 'running'")),
 )
 
+# The progress of each step that found something to do.
+job_steps = Table(
+    "job_steps",
+    metadata,
+    reference("job_id", "jobs", primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("step", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("unit", Text, nullable=False),
+    Column("done", BigInteger, nullable=False, server_default="0"),
+    Column("total", BigInteger, nullable=False),
+    Column("started_at", DateTime(timezone=True)),
+    Column("advanced_at", DateTime(timezone=True)),
+)
+
+# A task's row goes when the task is done.
 tasks = Table(
     "tasks",
     metadata,
-    Column("task_id", BigInteger, Identity(), primary_key=True),
+    Column("task_id", Integer, Identity(cycle=True), primary_key=True),
     reference("job_id", "jobs"),
     Column("step", Text, nullable=False),
-    Column("payload", JSONB, nullable=False),
+    Column("queue", Text, nullable=False),
+    # Null for the task that plans the step's other tasks.
+    Column("payload", JSONB),
     counter("size"),
-    Column("state", Text, nullable=False, server_default="waiting"),
+    counter("done"),
     counter("attempts"),
-    Column("error", Text),
-    moment("planned_at"),
-    Column("finished_at", DateTime(timezone=True)),
-    Index("tasks_by_job", "job_id", "state"),
+    # The attempts that count towards the cap.
+    counter("strikes"),
+    # Set while an attempt is under way. Found set by the next, it means that a process died.
+    Column("in_hand", Boolean, nullable=False, server_default="false"),
+    Column("sent_at", DateTime(timezone=True)),
+    Index("tasks_by_job", "job_id", "task_id"),
+    Index("tasks_in_hand", "job_id", postgresql_where=text("in_hand")),
+)
+
+# The images that are being tried on their own, and how often such a trial has never ended.
+suspects = Table(
+    "suspects",
+    metadata,
+    reference("image_id", "images", primary_key=True),
+    counter("trials"),
+    Column("server_started_at", DateTime(timezone=True), nullable=False),
 )

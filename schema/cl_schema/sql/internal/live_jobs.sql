@@ -1,0 +1,7 @@
+-- The jobs that will go on, and how many others of their collection are ahead of each.
+CREATE OR REPLACE VIEW cl_store.live_jobs AS
+SELECT job_id, collection_id, distributed,
+       row_number() OVER (PARTITION BY collection_id ORDER BY job_id) - 1 AS ahead
+FROM cl_store.jobs
+WHERE state = 'running'
+  AND (distributed OR job_id IN (SELECT id FROM cl_store.claims WHERE kind = 'cl.job'));

@@ -61,7 +61,8 @@ class Database:
             return connection
         connection = _connect(self.url)
         for thread in [thread for thread in list(self._connections) if not thread.is_alive()]:
-            self._connections.pop(thread, connection).close()
+            if abandoned := self._connections.pop(thread, None):  # Another thread may be first.
+                abandoned.close()
         self._connections[threading.current_thread()] = connection
         self._local.connection, self._local.depth = connection, 0
         try:

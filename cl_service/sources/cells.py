@@ -115,13 +115,14 @@ def as_json_objects(cells: pa.RecordBatch, typed: bool) -> pa.Array:
     if not cells.num_columns:
         return pa.repeat("{}", len(cells))
     members = [
-        pc.binary_join_element_wise(json_text(name), _as_json(column, typed), ": ")
+        pc.binary_join_element_wise(json_text(name), as_json(column, typed), ": ")
         for name, column in zip(cells.column_names, cells.columns, strict=True)
     ]
     return pc.binary_join_element_wise("{", join_present(members, ", ").fill_null(""), "}", "")
 
 
-def _as_json(column: pa.Array, typed: bool) -> pa.Array:
+def as_json(column: pa.Array, typed: bool) -> pa.Array:
+    """Each cell as JSON text, null where empty."""
     kind = column.type
     if kind == pa.json_():
         return column.storage

@@ -38,6 +38,7 @@ class DateForms:
 
     def __init__(self, named: str | None) -> None:
         self.forms = [named] if named else list(_DAYS)
+        self._disputed = pa.array([], pa.string())
 
     def narrow(self, texts: pa.Array) -> int:
         """Keep the forms that read the most texts, and say how many those leave unread."""
@@ -45,18 +46,20 @@ class DateForms:
         unread = {form: read_as(distinct, form).null_count for form in self.forms}
         fewest = min(unread.values())
         self.forms = [form for form in self.forms if unread[form] == fewest]
+        first, *others = (read_as(distinct, form) for form in self.forms)
+        for other in others:
+            self._disputed = self._disputed or distinct.filter(pc.not_equal(first, other))[:1]
         return int(fewest)
 
-    def doubt(self, texts: pa.Array) -> str | None:
-        """The first text that the remaining forms read differently, with the remedy."""
-        first, *others = (read_as(texts, form) for form in self.forms)
-        for other in others:
-            if differing := texts.filter(pc.not_equal(first, other)):
-                return (
-                    f"{differing[0].as_py()} may have the day or the month first. "
-                    "Say which with --date-format, as in '%d/%m/%Y'."
-                )
-        return None
+    @property
+    def doubt(self) -> str | None:
+        """A text that the remaining forms read differently, with the remedy."""
+        if len({str(read_as(self._disputed, form).to_pylist()) for form in self.forms}) == 1:
+            return None
+        return (
+            f"{self._disputed[0].as_py()} may have the day or the month first. "
+            "Say which with --date-format, as in '%d/%m/%Y'."
+        )
 
     def read(self, name: str, texts: pa.Array) -> pa.Array:
         """Capture dates, null where a text is none."""
@@ -65,6 +68,6 @@ class DateForms:
         if others.null_count == len(others):
             return times
         self.narrow(others)
-        if doubt := self.doubt(others):
+        if doubt := self.doubt:
             raise UserError(f"In the column {name}, {doubt}")
         return pc.coalesce(times, read_as(others, self.forms[0]))

@@ -13,9 +13,11 @@ from defusedxml.ElementTree import ParseError
 
 from cl_service.sources import limits
 from cl_service.sources.chunks import Chunk, Table, storable
-from cl_service.sources.metadata import Metadata, merge, read_embedded, read_xmp
+from cl_service.sources.headers import read_embedded
+from cl_service.sources.metadata import Metadata, merge
 from cl_service.sources.problems import Problems
 from cl_service.sources.text_files import decode
+from cl_service.sources.xmp import read_xmp
 
 _KINDS = {
     "." + extension: kind

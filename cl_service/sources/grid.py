@@ -88,18 +88,20 @@ def find_header(head: Rows, expected: Collection[str]) -> Header | None:
     def rank(candidate: tuple[int, list[str], int]) -> tuple[int, bool]:
         _, row, filled = candidate
         known = {plain_name(cell) for cell in row if len(cell) < 100}.intersection(expected)
-        return len(known), filled >= usual - (usual > 3) and not row[0].startswith("# ")
+        # A header may leave one column unnamed, as pandas does its index.
+        spare = usual > 3 or (filled == len(row) - 1 and not row[0])
+        return len(known), filled + spare >= usual and not row[0].startswith("# ")
 
-    line, row, _ = best = max(rows, key=rank)
-    return Header(row, line, rank(best)[0], widths[len(row)])
+    line, header, _ = best = max(rows, key=rank)
+    used = [n for _, row, _ in rows for n, cell in enumerate(row[: len(header)], 1) if cell.strip()]
+    return Header(header[: max(used)], line, rank(best)[0], widths[len(header)])
 
 
 def grid_table(
     header: Header, blocks: Callable[[], Iterator[Rows | EvenRows]], place: str, hint: str
 ) -> Table:
     """The rows under the header. `hint` is the remedy for a row with too many cells."""
-    width = max(position for position, cell in enumerate(header.cells, 1) if cell.strip())
-    names = distinct_names(header.cells[:width])
+    names = distinct_names(header.cells)
 
     def chunks() -> Iterator[Chunk]:
         for rows in blocks():

@@ -37,6 +37,12 @@ _MISSPELT_VERBS = frozenset(
     smoothe springe swinge thanke thinke travell unfolde winge
     """.split()  # noqa: SIM905
 )
+# And these it knows only as nouns.
+_VERBS = {
+    **{verb + "ing": verb for verb in ("burn", "cast", "feed", "fish", "follow", "gather", "hang")},
+    **{verb[:-1] + "ing": verb for verb in ("scale", "serve", "smoke", "wrestle", "write")},
+    **{verb + "ting": verb for verb in ("cut", "set", "sit")},
+}
 
 _HIDDEN = regex.compile(r"<(script|style)\b.*?(</\1\s*>|$)|<!--.*?(-->|$)", regex.I | regex.S)
 _BLOCK_TAG = regex.compile(r"</?(p|br|div|li|ul|ol|tr|td|th|h\d|table)\b[^<>]*>", regex.I)
@@ -96,7 +102,7 @@ def lemma(word: str) -> str:
 
 
 def base_form(verb: str) -> str:
-    found = simplemma.lemmatize(verb, "en")
+    found = _VERBS.get(verb) or simplemma.lemmatize(verb, "en")
     if found in _MISSPELT_VERBS:
         return found[:-1]
     return found if found.isalpha() and found.islower() else verb

@@ -10,6 +10,7 @@ from typing import IO
 
 import cl_schema
 from cl_service.errors import UserError
+from cl_service.files import written_whole
 from cl_service.store import installation
 from cl_service.store.database import Database
 from cl_service.store.embedded import CLUSTER_NAME
@@ -34,23 +35,16 @@ COMMIT;
 
 def write(database: Database, file: Path, replace: bool) -> None:
     """Write one consistent snapshot: all of the embedded database, or our schemas of another."""
-    if file.exists() and not replace:
-        raise UserError(f"{file} exists. Choose another name, or add --replace.")
-    if not file.parent.is_dir():
-        raise UserError(f"There is no folder {file.parent} to write the backup in.")
     embedded = database.value("SHOW cluster_name") == CLUSTER_NAME
     scope = ["--exclude-extension=vector"] if embedded else ["--schema=cl", "--schema=cl_store"]
     command, environment = client_command(
         program("pg_dump"), database.url, "--format=custom", "--compress=1", *scope
     )
-    # Written aside, so that a full disk leaves an earlier backup of the same name whole.
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".backup-") as folder:
-        partial = Path(folder, "partial")
+    with written_whole(file, replace) as partial:
         partial.touch(mode=0o600)
         done = subprocess.run([*command, f"--file={partial}"], env=environment, capture_output=True)
         if done.returncode:
             raise UserError(f"No backup was written: {_reason(done.stderr)}.")
-        partial.replace(file)
 
 
 def restore(database: Database, file: Path, replace: bool) -> None:

@@ -133,4 +133,6 @@ def failures(database: Database, collection: str | None, k: int | None) -> Rows:
 
 def refresh_statistics(database: Database, *tables: str) -> None:
     """After a bulk change: the planner's figures would lag by a minute, and mislead it."""
-    database.execute("ANALYZE (SKIP_LOCKED) " + ", ".join(f"cl_store.{name}" for name in tables))
+    names = ", ".join(f"cl_store.{name}" for name in tables)
+    # A fifth of the usual sample is enough until autovacuum takes a whole one.
+    database.execute(f"SET LOCAL default_statistics_target = 20; ANALYZE (SKIP_LOCKED) {names}")

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from pgvector import HalfVector
+from pgvector import HalfVector, Vector
 
 from cl_service.store import bulk
 from tests.benchmarks.report import print_table, scratch_service, timed
@@ -67,7 +67,7 @@ def make_peer_tables(service, width):
         ALTER TABLE items ADD PRIMARY KEY (id);
         CREATE INDEX ON items (sku);
         CREATE TABLE detectors AS
-        SELECT concept, weights::vector({width}), bias FROM cl.detectors;
+        SELECT concept, weights, bias FROM cl.detectors;
         CREATE TABLE products AS
         SELECT sku, id % 12 AS month, id * 7919 % 1000 AS price, id % 3 > 0 AS in_stock FROM items;
         ALTER TABLE products ADD PRIMARY KEY (sku)""")
@@ -80,10 +80,10 @@ def median_seconds(service, query, arguments):
     return statistics.median(timed(lambda one=one: service.sql(query, one)) for one in arguments)
 
 
-def time_queries(service, concepts, image_ids):
+def time_queries(service, vectors, concepts, image_ids):
     """Rows of a title, our seconds and the peer's. The peer has its vectors as parameters."""
     named = [{"concept": concept} for concept in concepts]
-    detector = "SELECT weights FROM detectors WHERE concept = %(concept)s"
+    detector = "SELECT weights::vector FROM detectors WHERE concept = %(concept)s"
     weights = [{"w": service.sql(detector, one)[0][0]} for one in named[:5]]
 
     def versus(title, ours, peer, our_arguments=named[:5], peer_arguments=weights):
@@ -117,22 +117,21 @@ def time_queries(service, concepts, image_ids):
     yield versus(
         "`top_concepts(id, 10)`; bare scan of the detectors",
         "SELECT * FROM cl.top_concepts(%(id)s, 10)",
-        "SELECT concept FROM detectors "
-        "ORDER BY (weights <#> (SELECT embedding FROM items WHERE id = %(id)s)) - bias LIMIT 10",
+        "SELECT concept FROM detectors ORDER BY (weights <#> %(v)b) - bias LIMIT 10",
         image_ids,
-        image_ids,
+        [{"v": HalfVector(vectors[one["id"] - 1])} for one in image_ids],
     )
 
 
 def time_similarity(service, vectors, image_ids):
     building = timed(service.collection().extract)
     ours = "SELECT image_id FROM cl.similar_images(%(id)s, 10)"
-    peer = """SELECT id FROM items WHERE id <> %(id)s
-              ORDER BY embedding <#> (SELECT embedding FROM items WHERE id = %(id)s) LIMIT 10"""
+    peer = "SELECT id FROM items ORDER BY embedding <#> %(v)b LIMIT 11"
+    examples = [{"v": Vector(vectors[one["id"] - 1])} for one in image_ids[:5]]
     row = (
         "`similar_images(id, 10)`; exact scan",
         median_seconds(service, ours, image_ids),
-        median_seconds(service, peer, image_ids[:5]),
+        median_seconds(service, peer, examples),
     )
     rows = np.array([one["id"] for one in image_ids]) - 1
     queries = vectors[rows].astype(np.float32)
@@ -169,7 +168,7 @@ def main():
         learnt = [row.concept for row in service.collection().concepts()]
         concepts = rng.choice(learnt, 30, replace=False).tolist()
         image_ids = [{"id": int(n)} for n in rng.integers(1, options.images, 100)]
-        results += time_queries(service, concepts, image_ids)
+        results += time_queries(service, vectors, concepts, image_ids)
         notes = [
             f"`top_images` equals the exact ranking for {count_exact(service, concepts[:8])} of 8."
         ]

@@ -1,45 +1,53 @@
-"""The default method: detectors learnt with both sides' labels treated as noisy."""
+"""The default method: detectors learnt with both sides' labels treated as noisy.
 
-from collections.abc import Sequence
-from typing import Self
+A first detector (`mining`) gives held-out scores, a noise model (`noise`) turns them and the labels
+into probabilities of presence, and a max-margin detector is fitted to those (`refinement`).
+"""
 
 import numpy as np
-import torch
+from torch import Tensor
 
-from cl_service.learning.concept import LabelIssues, LearntConcept
-from cl_service.learning.evidence import Evidence
-from cl_service.learning.scoring import as_tensor
+from cl_service.arrays import Floats
+from cl_service.learning.assessment import Assessment
+from cl_service.learning.concept import LearntConcept, Subconcept
+from cl_service.learning.learner import Learner
+from cl_service.learning.looks import find_looks
+from cl_service.learning.refinement import refine
+
+CONTEXT_LABELS = 3
 
 
-class RobustLearner:
-    def __init__(self, seed: int = 0) -> None:
-        self.seed = seed
+class RobustLearner(Learner):
+    """Detector 0 is the whole concept. Any others are its looks."""
 
-    def fit(self, evidence: Evidence) -> Self:
-        """Compute what all labels share."""
-        self.evidence = evidence
-        sample = as_tensor(evidence.embeddings[:: 1 + len(evidence.embeddings) // 20_000])
-        self.mean = sample.mean(0)
-        self.covariance = sample.T.cov(correction=0)
-        ridge = 2 * self.covariance.diagonal().mean() + 1e-9
-        self.precision = (self.covariance + ridge * torch.eye(len(self.mean))).inverse()
-        return self
+    def _learn(
+        self, assessments: list[Assessment], rngs: list[np.random.Generator]
+    ) -> list[LearntConcept]:
+        refined = refine(self.background, assessments, rngs)
+        return [
+            self._concept(assessment, direction, scores, rng)
+            for assessment, (direction, scores), rng in zip(assessments, refined, rngs, strict=True)
+        ]
 
-    def learn(self, columns: Sequence[int]) -> list[LearntConcept]:
-        """The concepts of these labels."""
-        return [self._learn(column) for column in columns]
-
-    def _learn(self, column: int) -> LearntConcept:
-        rows = self.evidence.labels[:, [column]].indices
-        centre = as_tensor(self.evidence.embeddings[rows]).sum(0) / max(len(rows), 1)
-        direction = self.precision @ (centre - self.mean)
-        direction /= (direction @ self.covariance @ direction).sqrt() + 1e-9
-        gap = float(direction @ (centre - self.mean))
-        weights = (3 * direction).half().cpu().numpy()[None]
-        bias = -3 * float(direction @ self.mean) - 3 * max(0.7 * gap, 1)
-        scores = self.evidence.embeddings[rows] @ weights[0].astype(np.float32) + bias
-        doubtful = scores < 0
-        confidence = 1 / (1 + np.exp(scores[doubtful]))
-        issues = LabelIssues(rows[doubtful], np.zeros(doubtful.sum(), bool), confidence)
-        biases = np.array([bias], np.float32)
-        return LearntConcept(weights, biases, 0.0, min(gap / 4, 1.0), gap > 0.5, [], issues)
+    def _concept(
+        self, assessment: Assessment, direction: Tensor, scores: Floats, rng: np.random.Generator
+    ) -> LearntConcept:
+        calibration = assessment.calibrate(scores)
+        weights, biases = calibration.fold(direction[None], self.background.mean)
+        subconcepts = []
+        if looks := find_looks(self.background, assessment, rng):
+            rows = [look.rows for look in looks]
+            contexts = self.namer.by_contrast(assessment.pool.column, rows, CONTEXT_LABELS)
+            subconcepts = [
+                Subconcept(index + 1, context, len(rows[index]))
+                for index, context in enumerate(contexts)
+            ]
+        return LearntConcept(
+            np.concatenate([weights, *(look.weights for look in looks)]),
+            np.concatenate([biases, *(look.biases for look in looks)]),
+            calibration.threshold,
+            assessment.visualness,
+            assessment.visual,
+            subconcepts,
+            assessment.issues,
+        )

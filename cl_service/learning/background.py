@@ -1,0 +1,89 @@
+"""What all labels share: the spread of the collection's embeddings."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cl_service.arrays import Floats, Ints
+from cl_service.learning.scoring import CHUNK_ROWS, as_tensor, chunks
+
+COVARIANCE_ROWS = 16_384
+SAMPLE_ROWS = 4096
+SHRINKAGE = 3.0
+
+
+class Background:
+    """The mean and covariance of the embeddings, a sample of them, and each row's leverage.
+
+    Every detector is `metric` times a weighted sum of centred embeddings. What a row adds to its
+    own score is then its weight times its leverage, so scores as if the row had been held out
+    take a subtraction rather than another fit.
+    """
+
+    def __init__(self, embeddings: Floats, groups: Ints, seed: int) -> None:
+        self.embeddings = embeddings
+        self.count = len(embeddings)
+        _, self.groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        self.mates = sizes[self.groups] - 1
+        self.mean = torch.stack([chunk.sum(0) for _, chunk in chunks(embeddings)]).sum(0)
+        self.mean /= self.count
+
+        shuffled = np.random.default_rng(seed).permutation(self.count)
+        self.sample_rows = np.sort(shuffled[:SAMPLE_ROWS])
+        self.sample = self.centred(self.sample_rows)
+        drawn = self.centred(np.sort(shuffled[:COVARIANCE_ROWS]))
+        self.covariance = drawn.T @ drawn / len(drawn)
+
+        shrunk = self.covariance.cpu().clone()
+        shrunk.diagonal().add_(SHRINKAGE * shrunk.diagonal().mean() + 1e-9)
+        self.metric = torch.cholesky_inverse(torch.linalg.cholesky(shrunk)).to(drawn.device)
+        self._own_leverage, self._mate_leverage = self._leverages()
+
+    def centred(self, rows: Ints) -> Tensor:
+        """(n, d) these rows less the mean."""
+        return as_tensor(self.embeddings.take(rows, axis=0)).sub_(self.mean)
+
+    def total(self, rows: Ints) -> Tensor:
+        """(d,) the sum of these centred rows."""
+        return torch.stack([self.centred(part).sum(0) for part in _parts(rows)]).sum(0)
+
+    def project(self, rows: Ints, directions: Tensor) -> Floats:
+        """(M, n) the products of directions (M, d) with these centred rows."""
+        products = [directions @ self.centred(part).T for part in _parts(rows)]
+        return torch.cat(products, 1).cpu().numpy()
+
+    def spread(self, directions: Tensor) -> Tensor:
+        """(M, 1) the standard deviation of the responses to directions (M, d); never zero."""
+        variances = ((directions @ self.covariance) * directions).sum(1, keepdim=True)
+        return variances.clamp(min=1e-12).sqrt()
+
+    def leak(self, rows: Ints, coefficients: Floats) -> Floats:
+        """(n,) what each row and its group add to its score, given the rows' weights in the sum."""
+        leak: Floats = coefficients * self._own_leverage[rows]
+        grouped = np.flatnonzero(self.mates[rows])
+        if len(grouped):
+            _, groups = np.unique(self.groups[rows[grouped]], return_inverse=True)
+            of_mates = np.bincount(groups, coefficients[grouped])[groups] - coefficients[grouped]
+            leak[grouped] += of_mates * self._mate_leverage[rows[grouped]]
+        return leak
+
+    def _leverages(self) -> tuple[Floats, Floats]:
+        """xᵀ metric x for each row, and xᵀ metric (the mean of the rest of its group)."""
+        own, with_group = np.empty((2, self.count), np.float32)
+        order = np.argsort(self.groups, kind="stable")
+        starts = np.flatnonzero(np.diff(self.groups[order], prepend=-1, append=-1))
+        for rows in _parts(order):
+            groups = self.groups[rows]
+            centred = self.centred(rows)
+            local = torch.from_numpy(groups - groups[0]).to(centred.device)
+            totals = torch.zeros_like(centred).index_add_(0, local, centred)
+            for end in (0, -1):  # These two groups may go on in the neighbouring parts.
+                totals[local[end]] = self.total(order[slice(*starts[groups[end] :][:2])])
+            scaled = centred @ self.metric
+            own[rows] = (scaled * centred).sum(1).cpu().numpy()
+            with_group[rows] = (scaled * totals[local]).sum(1).cpu().numpy()
+        return own, (with_group - own) / np.maximum(self.mates, 1).astype(np.float32)
+
+
+def _parts(rows: Ints) -> list[Ints]:
+    return [rows[start : start + CHUNK_ROWS] for start in range(0, len(rows) or 1, CHUNK_ROWS)]

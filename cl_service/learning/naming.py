@@ -1,0 +1,48 @@
+"""Names for the looks of a concept, from the other labels on their images."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from cl_service.arrays import Floats, Ints
+
+
+class Namer:
+    def __init__(self, labels: csr_array, names: Sequence[str]) -> None:
+        """`labels` (N, L) says which images carry which of the `names`."""
+        self._labels, self._names = labels, names
+
+    def by_tf_idf(self, column: int, looks: Sequence[Ints], count: int) -> list[list[str]]:
+        """The paper's name sets: each look's rows are a document, and their labels its words.
+
+        The inverse document frequency is smoothed, so that a lone look still gets names.
+        """
+        frequencies = self._frequencies(column, looks)
+        documents = np.maximum(np.count_nonzero(frequencies, axis=0), 1)
+        return self._best(frequencies * np.log((1 + len(looks)) / documents), count)
+
+    def by_contrast(self, column: int, looks: Sequence[Ints], count: int) -> list[list[str]]:
+        """Labels common in one of several looks and rare in the others.
+
+        Unlike tf-idf, this does not lose a telling label to one stray use in each sibling.
+        """
+        frequencies = self._frequencies(column, looks)
+        sizes = np.array([[len(rows)] for rows in looks])
+        here = frequencies / sizes
+        elsewhere = (frequencies.sum(0) - frequencies + 1) / (sizes.sum() - sizes + 1)
+        telling = here * np.log(np.maximum(here / elsewhere, 1))
+        # Any wrong tag turns up once or twice, so those uses are discounted.
+        return self._best(telling * (1 - 2 / np.maximum(frequencies, 2)), count)
+
+    def _frequencies(self, column: int, looks: Sequence[Ints]) -> Floats:
+        frequencies = np.array([self._labels[rows].sum(0) for rows in looks], np.float64)
+        frequencies[:, column] = 0
+        return frequencies
+
+    def _best(self, merits: Floats, count: int) -> list[list[str]]:
+        ranked = np.argsort(-merits, kind="stable")[:, :count]
+        return [
+            [self._names[label] for label in labels if merit[label] > 0]
+            for merit, labels in zip(merits, ranked, strict=True)
+        ]

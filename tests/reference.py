@@ -57,9 +57,9 @@ Everything public is in the schema `cl`; the [cookbook](cookbook.md) shows it in
 `cl_store` are private and change between releases.
 
 The functions take a concept's name in any letter case, in the singular or the plural, and a phrase
-also in the paper's notation (`flower-yellow:AMOD`). An unknown name raises an error with the nearest
-names as its hint. `collection` names the concept's collection: by default the image's own where there
-is an image, else `default`."""
+also in the paper's notation (`flower-yellow:AMOD`). An unknown name raises an error with the
+nearest names as its hint. `collection` names the concept's collection: by default the image's own
+where there is an image, else `default`."""
 
 
 def _page(title, introduction, sections):

@@ -79,7 +79,7 @@ def write_binary(database: Database, table: str, columns: Mapping[str, Any]) -> 
 
 
 def _binary_rows(columns: list[Any]) -> memoryview:
-    """Rows in COPY's binary format: a field count, then each field's length and big-endian bytes."""
+    """Rows in COPY's binary format: a count of fields, then each one's length and bytes."""
     fields: list[tuple[Any, Any]] = [(">i2", len(columns))]
     text = columns.pop() if isinstance(columns[-1], pa.Array) else None
     for column in columns:

@@ -197,7 +197,8 @@ def absorb(database: Database, concept_id: int, other: Record) -> None:
         """INSERT INTO cl_store.judgements AS j
            SELECT %(into)s, image_id, present, judged_at FROM cl_store.judgements
            WHERE concept_id = %(other)s
-           ON CONFLICT (concept_id, image_id) DO UPDATE SET present = j.present OR excluded.present""",
+           ON CONFLICT (concept_id, image_id)
+           DO UPDATE SET present = j.present OR excluded.present""",
         both,
     )
 

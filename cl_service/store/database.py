@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import psycopg
-from psycopg import errors
-from psycopg.abc import Query
+from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
 
@@ -18,6 +17,7 @@ from cl_service.errors import DatabaseUnavailableError, NotFoundError, UserError
 
 # A named tuple with a field for each column of its query.
 Record: TypeAlias = Any
+Query: TypeAlias = str | sql.SQL | sql.Composed
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 Connection: TypeAlias = psycopg.Connection[Any]
 

@@ -1,5 +1,7 @@
 """Writing embeddings, and the index on them."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -19,7 +21,9 @@ DERIVED_TABLES = ("matches", "duplicates", "detections")
 
 def fingerprints(vectors: Floats) -> Ints:
     """(n,) a 64-bit multilinear hash of each float16 row."""
-    words = np.ascontiguousarray(vectors).view(np.uint16 if vectors.shape[1] % 2 else np.uint32)
+    words: Any = np.ascontiguousarray(vectors).view(
+        np.uint16 if vectors.shape[1] % 2 else np.uint32
+    )
     # The raw stream of a bit generator, unlike a Generator's methods, is stable across releases.
     multipliers = np.random.PCG64(0).random_raw(words.shape[1])
     return np.einsum("nd,d->n", words, multipliers).view(np.int64)  # type: ignore[no-any-return]
@@ -87,7 +91,8 @@ def of_contents(
     """The vector of each of these file digests that the collection has embedded."""
     rows = database.rows(
         """SELECT wanted.digest, found.embedding FROM unnest(%s::bytea[]) wanted (digest),
-           LATERAL (SELECT embedding FROM cl_store.images i JOIN cl_store.embeddings USING (image_id)
+           LATERAL (SELECT embedding
+                    FROM cl_store.images i JOIN cl_store.embeddings USING (image_id)
                     WHERE i.collection_id = %s AND i.digest = wanted.digest LIMIT 1) found""",
         [digests, collection_id],
         binary=True,

@@ -62,8 +62,8 @@ def load(database: Database, collection_id: int) -> Matrix:
             collection = collections.get(database, collection_id)
             folder = owner / str(collection.embeddings_stamp)
             try:
-                arrays = [_open(folder / f"{name}.npy") for name in _ARRAYS]
-                return Matrix(*arrays, folder)  # type: ignore[call-arg]
+                arrays = {name: _open(folder / f"{name}.npy") for name in _ARRAYS}
+                return Matrix(**arrays, folder=folder)
             except FileNotFoundError:
                 _download(database, collection, folder)
 

@@ -38,7 +38,8 @@ def statements(database: Database) -> list[str]:
                           AND pg_has_role(c.relowner, 'USAGE') ORDER BY 1) AS imported,
                   (SELECT extnamespace::regnamespace::text FROM pg_extension
                    WHERE extname = 'vector'
-                     AND NOT has_schema_privilege('public', extnamespace, 'USAGE')) AS vector_schema""",
+                     AND NOT has_schema_privilege('public', extnamespace, 'USAGE')
+                  ) AS vector_schema""",
         [IMPORTED_COMMENT],
     )
     schemas = ", ".join(filter(None, ["cl", found.vector_schema]))

@@ -225,7 +225,8 @@ _UPDATE = f"""
                w.attributes, w.taken_at, w.status)
         RETURNING w.path <> (w.was).path AS moved,
                   w.status = 'pending' AND (w.was).status <> 'pending' AS changed,
-                  (w.tags, w.caption) IS DISTINCT FROM ((w.was).tags, (w.was).caption) AS relabelled)
+                  (w.tags, w.caption) IS DISTINCT FROM ((w.was).tags, (w.was).caption)
+                      AS relabelled)
     SELECT count(*) FILTER (WHERE moved) AS moved, count(*) FILTER (WHERE changed) AS changed,
            count(*) FILTER (WHERE relabelled) AS relabelled
     FROM updated"""

@@ -1,4 +1,4 @@
-"""Renaming, merging and hiding labels. The rules are stored, so they outlast ingests and training."""
+"""Renaming, merging and hiding labels. The rules are stored, and outlast later ingests."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

@@ -35,7 +35,7 @@ def identify(database: Database, collection: CollectionRecord, image: ImageLike)
     path = os.path.abspath(Path(image).expanduser())  # noqa: PTH100 (as ingest, without resolving)
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
         raise NotFoundError(
-            f"{os.fspath(image)!r} is neither a key in the collection {collection.name!r} nor a file."
+            f"{os.fspath(image)!r} is neither a key in {collection.name!r} nor a file."
         )
     from cl_service.vision.files import digest, read_file
 

@@ -113,7 +113,7 @@ def ingest(collection: str, dry_run: bool, **options: Any) -> None:
 
     Sub-folder names and embedded keywords become tags. Nothing is ever removed here.
 
-    Example: conceptlearner ingest photos.csv --embeddings photos.npy --encoder facebook/dinov2-small
+    Example: conceptlearner ingest shop.csv --embeddings shop.npy --encoder facebook/dinov2-small
     """
     if dry_run:
         from cl_service.sources.options import SourceOptions

@@ -3,6 +3,7 @@
 import re
 import statistics
 from collections import Counter
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def business(shop, tmp_path):
     sales = [
         {
             "sku": product["sku"],
-            "sold_on": f"2026-{rng.integers(7 if 'blue' in truth[product['sku']] else 1, 13):02}-05",
+            "sold_on": date(2026, rng.integers(7 if "blue" in truth[product["sku"]] else 1, 13), 5),
             "amount": product["price"],
             "returned": bool(rng.random() < (0.6 if "floral" in truth[product["sku"]] else 0.1)),
         }

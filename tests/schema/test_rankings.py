@@ -64,11 +64,13 @@ def test_an_item_has_one_row_for_each_concept_and_it_is_its_best_image(shop, kin
 def test_score_probability_and_top_concepts_agree_with_the_view(shop):
     assert not shop.service.sql(
         """SELECT 1 FROM cl.concept_scores WHERE image_id < 9
-           AND (score, probability) <> (cl.score(image_id, concept), cl.probability(image_id, concept))"""
+           AND (score, probability)
+               <> (cl.score(image_id, concept), cl.probability(image_id, concept))"""
     )
     assert shop.service.sql("SELECT cl.score(-1, 'shirt')") == [(None,)]
     assert shop.photos.top_concepts(5, 3) == shop.service.sql(
-        """SELECT concept, score, probability FROM cl.concept_scores JOIN cl.concepts USING (concept)
+        """SELECT concept, score, probability
+           FROM cl.concept_scores JOIN cl.concepts USING (concept)
            WHERE image_id = 5 AND visual ORDER BY score DESC LIMIT 3"""
     )
 

@@ -56,7 +56,8 @@ def test_a_backup_from_a_newer_release_is_refused(shop, tmp_path, server):
 def test_a_full_disk_gets_a_plain_message_and_rolls_back(shop):
     with psycopg.connect(shop.service.url) as connection:
         connection.execute("""
-            CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+            CREATE FUNCTION no_room() RETURNS trigger
+            LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
             CREATE TRIGGER no_room BEFORE INSERT ON cl_store.matches EXECUTE FUNCTION no_room()""")
     before = contents(shop.service, "cl")["cl.concept_matches"]
     assert "disk is full" in run("train", "--seed", 1, fails=True).err

@@ -61,7 +61,8 @@ def test_a_plain_owner_with_pgvector_in_another_schema(oldest, tmp_path, monkeyp
         monkeypatch.setenv("CL_DATABASE_URL", url.replace("admin@", "plain@"))
         assert "CREATE EXTENSION vector" in run("status", fails=True).err
 
-        admin.execute("""CREATE SCHEMA "My Extensions"; CREATE EXTENSION vector SCHEMA "My Extensions";
+        admin.execute("""CREATE SCHEMA "My Extensions";
+                         CREATE EXTENSION vector SCHEMA "My Extensions";
                          GRANT USAGE ON SCHEMA "My Extensions" TO PUBLIC""")
         shop = make_shop(tmp_path, products=60)
         run("learn", shop.manifest, "--embeddings", shop.embeddings)

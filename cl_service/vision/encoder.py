@@ -15,8 +15,9 @@ from cl_service.vision.encoder_spec import EncoderSpec
 from cl_service.vision.image_tower import ImageTower
 from cl_service.vision.text_tower import TextTower
 
-# On a CPU, a small batch's activations stay in the cache; a GPU needs a large one to be busy.
-_CPU_BATCH = 8
+# On a CPU, a small batch reuses its memory, where a large one has it mapped afresh for every
+# layer. A GPU needs a large one to be busy.
+_CPU_BATCH = 4
 _GPU_BATCH = 256
 
 Input = TypeVar("Input")

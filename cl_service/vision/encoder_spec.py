@@ -34,6 +34,15 @@ class EncoderSpec:
         object.__setattr__(self, "mean", tuple(self.mean))
         object.__setattr__(self, "std", tuple(self.std))
 
+    @property
+    def decoding_side(self) -> int:
+        """How far a picture may be reduced while it is decoded.
+
+        JPEG's own reduction is coarse. Used all the way to `side`, it takes the cosine with a full
+        decoding down to 0.98; with this margin it stays above 0.995.
+        """
+        return self.side * 3 // 2
+
 
 def describe(name: str) -> EncoderSpec:
     """The spec of a model on the hub or in a local folder. No weights are downloaded."""

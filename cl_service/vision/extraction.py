@@ -58,7 +58,7 @@ def extract(
         try:
             data = read_file(locations[index], allow_private_hosts=allow_private_hosts)
             result = replace(result, digest=digest(data), size=len(data))
-            picture = decode(data, encoder.spec.side)
+            picture = decode(data, encoder.spec.decoding_side)
         except UnreadableImage as error:
             return replace(result, error=str(error)), None
         result = replace(result, width=picture.width, height=picture.height)

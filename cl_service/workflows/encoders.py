@@ -58,7 +58,7 @@ def embed_file(collection: CollectionRecord, data: bytes) -> Floats:
     from cl_service.vision.decoding import decode
 
     encoder = load(collection)
-    vector: Floats = encoder.embed_pictures([decode(data, encoder.spec.side).image])[0]
+    vector: Floats = encoder.embed_pictures([decode(data, encoder.spec.decoding_side).image])[0]
     return vector
 
 

@@ -65,7 +65,7 @@ def _decodes_safely(job: Job, image: Record) -> bool:
     from cl_service.vision.decoding import decode
     from cl_service.vision.files import read_file
 
-    side = encoders.load(job.collection).spec.side
+    side = encoders.load(job.collection).spec.decoding_side
     allowed = job.options.get("allow_private_hosts", False)
     with suppress(UserError):  # A file that cannot be read fails in the ordinary way.
         data = read_file(image.path or "", allow_private_hosts=allowed)

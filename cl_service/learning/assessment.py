@@ -20,6 +20,9 @@ from cl_service.learning.noise import infer_presence
 # two hundred does), and by more than so many standard deviations however many they are.
 LEAST_SIGNIFICANCE = 2.3
 LEAST_SEPARATION = 0.3
+# Of max(z, 0), for a standard normal z.
+UPPER_HALF_MEAN = 1 / math.sqrt(2 * math.pi)
+UPPER_HALF_SPREAD = math.sqrt(0.5 - UPPER_HALF_MEAN**2)
 LEAST_CONFIDENCE = 0.02
 # The labels of a collection share this many issues by their sizes, though each may have a few.
 ISSUES_PER_COLLECTION = 500_000
@@ -67,7 +70,8 @@ def assess(evidence: Evidence, background: Background, columns: Sequence[int]) -
 def _visualness(pool: Pool, scores: Floats, groups: Ints) -> float:
     """How far the positives outrank the other images beyond what chance allows, from 0 to 1.
 
-    Ranks are turned into normal scores, so that one lucky image cannot carry a rare label.
+    Ranks are turned into normal scores, so that one lucky image cannot carry a rare label. The
+    lower half all count alike: how low a wrong tag ranks says nothing about the right ones.
     """
     bins, positive = bin_of(scores), pool.positive
     positives = histogram(bins[positive], pool.counts[positive])
@@ -76,11 +80,12 @@ def _visualness(pool: Pool, scores: Floats, groups: Ints) -> float:
     if independent < 2 or not others.any():
         return 0.0
     below = (others.cumsum() - others / 2 + 0.5) / (others.sum() + 1)
-    separation = positives @ ndtri(below) / positives.sum()
+    heights = (np.maximum(ndtri(below), 0) - UPPER_HALF_MEAN) / UPPER_HALF_SPREAD
+    separation = positives @ heights / positives.sum()
     # Twice the usual variance: every pair of positives supports itself from both ends.
     error = math.sqrt(2 / independent + 2 / others.sum())
     margin = separation - max(LEAST_SIGNIFICANCE * error, LEAST_SEPARATION)
-    return math.erf(max(margin, 0) / math.sqrt(2))
+    return math.tanh(max(margin, 0) / 2)
 
 
 def _issues(pool: Pool, presence: Floats, most: int) -> LabelIssues:

@@ -10,8 +10,9 @@ from cl_service.arrays import Floats
 from cl_service.learning.histogram import CENTRES, WIDTH, bin_of, histogram
 
 SCORES = np.sinh(CENTRES)
-FEATURES = np.stack([SCORES, np.ones_like(SCORES)])
-RIDGE = np.diag([0.1, 0.001])
+POWERS = SCORES ** np.arange(3)[:, None]
+SLOPE_RIDGE = 0.1
+OFFSET_RIDGE = 0.001
 FLATTEST = 0.01
 LARGEST_WEIGHT = float(np.finfo(np.float16).max)
 
@@ -33,10 +34,11 @@ def calibrate(scores: Floats, presence: Floats, counts: Floats) -> Calibration:
     """Fit standardised `scores` (n,) to probabilities of `presence`; `counts` weigh the images."""
     bins = bin_of(scores)
     images, present = histogram(bins, counts), histogram(bins, counts * presence)
-    slope, offset = _logistic_regression(images, present)
+    base_rate = (present.sum() + 0.5) / (images.sum() + 0.5)
+    slope, offset = _logistic_regression(images, present, 1.0, np.log(base_rate) - 1)
     # No line fits the whole range. It matters most where the concept is likely, so refit there.
     focus = np.sqrt(expit(slope * SCORES + offset))
-    slope, offset = _logistic_regression(images * focus, present * focus)
+    slope, offset = _logistic_regression(images * focus, present * focus, slope, offset)
     if slope < FLATTEST:
         return uninformed(presence, counts)
     found, matched = present[::-1].cumsum()[::-1], images[::-1].cumsum()[::-1]
@@ -53,15 +55,24 @@ def uninformed(presence: Floats, counts: Floats) -> Calibration:
     return Calibration(FLATTEST, float(log_odds), float(max(log_odds, 0) + 1))
 
 
-def _logistic_regression(images: Floats, present: Floats) -> tuple[float, float]:
-    line = np.array([1.0, np.log((present.sum() + 0.5) / (images.sum() + 0.5))])
-    for _ in range(50):
-        expected = expit(line @ FEATURES)
-        gradient = FEATURES @ (present - images * expected) - RIDGE @ line
-        curvature = (FEATURES * (images * expected * (1 - expected))) @ FEATURES.T + RIDGE
-        step = np.linalg.solve(curvature, gradient)
-        length = np.abs(step).max()
-        line += step / max(1, length)
-        if length < 1e-4:
+def _logistic_regression(
+    images: Floats, present: Floats, slope: float, offset: float
+) -> tuple[float, float]:
+    """Newton's method from this line. Written out, since it runs thousands of times."""
+    seen, seen_by_score = (POWERS[:2] @ present).tolist()
+    for _ in range(100):
+        chances = expit(slope * SCORES + offset)
+        expected = images * chances
+        total, by_score = (POWERS[:2] @ expected).tolist()
+        flat, cross, steep = (POWERS @ (expected * (1 - chances))).tolist()
+        flat, steep = flat + OFFSET_RIDGE, steep + SLOPE_RIDGE
+        raise_by = seen - total - OFFSET_RIDGE * offset
+        tilt_by = seen_by_score - by_score - SLOPE_RIDGE * slope
+        determinant = flat * steep - cross**2
+        slope_step = (flat * tilt_by - cross * raise_by) / determinant
+        offset_step = (steep * raise_by - cross * tilt_by) / determinant
+        damping = max(1, abs(slope_step) * 2, abs(offset_step) / 2)
+        slope, offset = slope + slope_step / damping, offset + offset_step / damping
+        if abs(slope_step) + abs(offset_step) < 0.01:
             break
-    return float(line[0]), float(line[1])
+    return float(slope), float(offset)

@@ -12,11 +12,12 @@ from cl_service.learning.assessment import Assessment
 from cl_service.learning.background import Background
 from cl_service.learning.calibration import calibrate
 
+CREDIBLE = 0.3
 CLUSTERED_IMAGES = 200
 FEWEST_IMAGES = 8
 SMALLEST_SHARE = 0.11  # So nine looks at most.
 # Two looks are distinct if their images are at most this alike across as within,
-MOST_LIKENESS = 0.5
+MOST_LIKENESS = 0.4
 # and a look's own images have at least this mean cosine, seen from the collection's centre.
 LEAST_COHERENCE = 0.2
 # In log-odds. A look then outscores the whole concept only where it is clearly the surer.
@@ -38,7 +39,7 @@ def find_looks(
 ) -> list[Look]:
     """None, or two and more, largest first. Only credible positives vote, so noise gets none."""
     pool = assessment.pool
-    credible = pool.positive & (assessment.presence >= 0.5)
+    credible = pool.positive & (assessment.presence >= CREDIBLE)
     candidates = rng.permutation(np.flatnonzero(credible))
     # One image of each group, or every photo shoot would be a look.
     _, firsts = np.unique(background.groups[pool.rows[candidates]], return_index=True)

@@ -36,7 +36,8 @@ class Namer:
         return self._best(telling * (1 - 2 / np.maximum(frequencies, 2)), count)
 
     def _frequencies(self, column: int, looks: Sequence[Ints]) -> Floats:
-        frequencies = np.array([self._labels[rows].sum(0) for rows in looks], np.float64)
+        uses = [self._labels[rows].indices for rows in looks]
+        frequencies = np.array([np.bincount(u, minlength=len(self._names)) for u in uses], float)
         frequencies[:, column] = 0
         return frequencies
 

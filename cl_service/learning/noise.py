@@ -23,7 +23,9 @@ from cl_service.learning.mining import Pool
 # Tags are both missing and wrong. A caption names less of what is there, but seldom invents.
 TAG_PRIOR = np.array([[0.8, 0.0, 0.0, -0.7], [0.7, 3.0, 0.6, 1.2]])
 CAPTION_PRIOR = np.array([[0.8, 0.0, -0.6, -3.5], [0.7, 3.0, 0.5, 1.0]])
-ITERATIONS = 30
+# The model is only roughly true, so no number of tags counts for more than this against the priors.
+MOST_TAGS = 100
+ITERATIONS = 20
 LONGEST_STEP = 0.5
 
 
@@ -58,6 +60,8 @@ def _tally(pool: Pool, scores: Floats) -> Floats:
 def _fit(counts: Floats, priors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The most probable slope, offset, recall and stray rate (B, 1), by Fisher scoring."""
     tagged, untagged, accepted, rejected = counts
+    trust = np.minimum(1, MOST_TAGS / np.maximum(tagged.sum(1, keepdims=True), 1))
+    tagged, untagged = tagged * trust, untagged * trust
     unjudged, judged, positive = tagged + untagged, accepted + rejected, tagged + accepted
     rate = (tagged.sum(1, keepdims=True) + 0.5) / (unjudged.sum(1, keepdims=True) + 1)
     centre = (positive @ CENTRES / np.maximum(positive.sum(1), 1))[:, None]

@@ -31,7 +31,7 @@ _MIN_GRID_SIDE = 4
 # Where regions are formed, as shares of the model's depth. The last blocks blur objects' edges.
 _DEPTHS = (1 / 2, 5 / 6)
 # A further box of a concept must score this share of its best one.
-_RUNNER_UP = 0.5
+_RUNNER_UP = 0.7
 
 
 class Box(NamedTuple):

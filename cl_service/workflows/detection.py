@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from cl_service.vision.detection import Box
 
 # A concept less likely than this is not looked for, which spares most images the encoder.
-MIN_PROBABILITY = 0.02
+MIN_PROBABILITY = 0.05
 
 _IMAGES_PER_TASK = {"patches": 16, "paper": 1}
 

@@ -23,12 +23,14 @@ class Detection(CollectionPart):
         k: int | None = None,
         draw: str | os.PathLike[str] | None = None,
         allow_private_hosts: bool = False,
+        detach: bool = False,
     ) -> Rows:
         """Boxes as `key`, `concept`, `score`, `x1`, `y1`, `x2`, `y2` and `image_id`.
 
         By default all images are searched for all visual concepts. The boxes of the collection's
         own images are stored in `cl.detections`, and not searched for again. `route` is `patches`
-        or `paper`. `draw` names a folder for pictures with their boxes.
+        or `paper`. `draw` names a folder for pictures with their boxes. `detach` leaves the whole
+        collection to the workers, and returns one record with the `job_id`.
         """
         from cl_service.workflows import detection, detection_report
 
@@ -37,6 +39,11 @@ class Detection(CollectionPart):
         record = self.record
         names = [concepts] if isinstance(concepts, str) else concepts
         search = detection.prepare(self.database, record, names, route, allow_private_hosts)
+        if detach:
+            if images or draw:
+                raise UserError("--detach searches the whole collection: give no IMAGE or --draw.")
+            job_id = detection.leave_to_workers(self.database, record, search, self.progress)
+            return Rows(["job_id"], [[job_id]])
         folder = None if draw is None else Path(draw)
         return detection_report.report(
             self.database, record, search, images, min_score, k, folder, self.progress

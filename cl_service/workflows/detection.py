@@ -11,6 +11,7 @@ from cl_service.progress import Advance, Progress
 from cl_service.store import collections, concepts, detections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record, Rows
+from cl_service.store.jobs import Order
 from cl_service.vision.files import read_file
 from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows import encoders, jobs
@@ -84,6 +85,15 @@ def search_collection(
             if image_ids and len(left) == len(image_ids):
                 raise UserError(reason) from None
             progress.note(f"{len(left):,} of the images were not searched. {reason}")
+
+
+def leave_to_workers(
+    database: Database, collection: CollectionRecord, search: Search, progress: Progress
+) -> int:
+    """Have the workers search the whole collection. Returns the job's id at once."""
+    options = {"search": asdict(search), "image_ids": None}
+    order = Order(collection.collection_id, "detect", ["detect"], options)
+    return jobs.carry_out(database, order, progress, detach=True)
 
 
 def search_file(

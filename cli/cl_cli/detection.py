@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cl_cli.options import limit, prints_rows, with_collection
+from cl_cli.options import detach_option, limit, prints_rows, with_collection
 from cl_cli.output import remark
+from cl_cli.workers import report_detached
 
 if TYPE_CHECKING:
     from cl_service.api.collection import Collection
@@ -39,10 +40,11 @@ if TYPE_CHECKING:
 @click.option(
     "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
 )
+@detach_option
 @limit(None)
 @prints_rows
 @with_collection
-def detect(photos: "Collection", **options: Any) -> "Rows":
+def detect(photos: "Collection", **options: Any) -> "Rows | None":
     """Find where concepts are inside images.
 
     Each IMAGE is a key or a file; with none, the whole collection is searched. The boxes of the
@@ -51,6 +53,9 @@ def detect(photos: "Collection", **options: Any) -> "Rows":
     Example: conceptlearner detect street.jpg --concept bicycle --draw boxes/
     """
     rows = photos.detect(**options)
+    if options["detach"]:
+        report_detached(rows[0].job_id)
+        return None
     if not rows:
         remark("No boxes: none of the concepts is likely enough in these images.")
     elif options["draw"]:

@@ -45,7 +45,7 @@ def require_alive(job: Record) -> None:
         raise UserError(f"Job {job.job_id} was cancelled. Finished work is kept.")
     if job.state != "done" and job.ahead is None:
         raise UserError(
-            f"Job {job.job_id} was interrupted. `conceptlearner jobs retry {job.job_id}` resumes it."
+            f"Job {job.job_id} was interrupted. `conceptlearner jobs retry {job.job_id}` goes on."
         )
 
 

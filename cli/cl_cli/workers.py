@@ -59,11 +59,12 @@ def worker(
     Example: conceptlearner worker --queue gpu --concurrency 2
     """
     if check:
-        return _check(queues)
+        _check(queues)
+        return
     from cl_jobs.worker import serve
 
     chosen = sorted(set(queues)) or ["cpu", "gpu"]
-    return sys.exit(serve(chosen, concurrency, threads, watch_seconds))
+    sys.exit(serve(chosen, concurrency, threads, watch_seconds))
 
 
 def _check(queues: tuple[str, ...]) -> None:

@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from celery import Celery
-from kombu import Connection, Exchange, Queue
+from kombu.connection import Connection
+from kombu.entity import Exchange, Queue
 
 from cl_service.errors import UserError
 from cl_service.store.claims import QUEUES
@@ -108,10 +109,16 @@ def _application(url: str) -> Celery:
         task_queues=[
             Queue(name, Exchange(name), name, queue_arguments=_QUEUE_ARGUMENTS) for name in QUEUES
         ],
-        # Together, these keep a busy process from reserving a task that an idle one could do.
-        task_acks_late=True,
-        worker_prefetch_multiplier=1,
+        worker_lost_wait=1,
         worker_enable_remote_control=False,
-        worker_hijack_root_logger=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
     )
+    # Either way, a busy process reserves no task that an idle one could do.
+    if url.startswith("redis"):
+        # Not by a prefetch limit: each acknowledgement that fails while Redis is away would take
+        # up one of its places for ever, and the worker would fall silent.
+        app.conf.update(worker_disable_prefetch=True, worker_prefetch_multiplier=0)
+    else:
+        app.conf.update(task_acks_late=True, worker_prefetch_multiplier=1)
     return app

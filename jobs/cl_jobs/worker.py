@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from celery import shared_task, signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from cl_jobs.broker import TASK, CeleryBroker, open_broker
 from cl_service.cores import share_cores
@@ -31,8 +31,9 @@ def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seco
     os.environ["CL_WORKER_WATCH"] = " ".join([str(watch_seconds), *queues])
     app = _broker().app
     app.conf.imports = [__name__]
-    # Celery warns root of pickled messages, and we accept only JSON.
+    # These are about pickled messages, which we refuse, and about a setting that we have chosen.
     warnings.simplefilter("ignore", SecurityWarning)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     worker = app.Worker(
         queues=["plan", *queues],
         pool="prefork",

@@ -12,6 +12,8 @@ from cl_service.sources.grid import plain_name
 
 # What exporters and spreadsheets write for no value. In a column of text it stays as it is.
 _NO_VALUE = r"(?i)^(-|na|n/a|nan|null|none|\\n|#(n/a|div/0!|value!|ref!|num!|name\?))$"
+_AMOUNT = r"^-?\p{Sc}?-?[\d.,]+ ?[\p{Sc}%]?$"
+_TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 
@@ -51,11 +53,12 @@ class _Evidence:
     dates: DateForms | None
     fits: list[str] = field(default_factory=lambda: list(_PATTERNS))
     values: int = 0
-    numbers: int = 0
+    amounts: int = 0
+    """How many of the values are numbers, perhaps with a currency or a percent sign."""
     stray: str | None = None
     """The first value that is not a number."""
-    grouped: str | None = None
-    """A value with a comma."""
+    marked: str | None = None
+    """The first value with a point or a comma."""
     has_clock: bool = False
     answers: set[str] = field(default_factory=set)
     """The values, as long as they may be booleans."""
@@ -66,10 +69,9 @@ class _Evidence:
         if "boolean" in self.fits:
             self.answers.update(pc.utf8_lower(distinct).to_pylist())
         self.values += len(distinct)
-        is_number = pc.match_substring_regex(distinct, r"^-?[\d.,]+$")
-        self.numbers += is_number.true_count
-        self.stray = self.stray or _first(distinct.filter(pc.invert(is_number)))
-        self.grouped = self.grouped or _first(distinct.filter(pc.match_substring(distinct, ",")))
+        self.amounts += pc.match_substring_regex(distinct, _AMOUNT).true_count
+        self.stray = self.stray or _first(distinct, r"[^-\d.,]|.-")
+        self.marked = self.marked or _first(distinct, "[.,]")
         self.has_clock |= bool(pc.match_substring(distinct, ":").true_count)
         # One value is tried first, since most columns are not dates and trying all forms is slow.
         if self.dates and (self.dates.narrow(distinct[:1]) or self.dates.narrow(distinct)):
@@ -79,15 +81,20 @@ class _Evidence:
 class TypedColumns:
     """Reads a table of text once to find `types`, the SQL type of each column.
 
-    A column that is ambiguous or nearly numeric stays text, and `notes` says why.
+    `notes` tells of columns that are ambiguous or nearly numeric, and of rows of totals.
     """
 
     def __init__(self, table: Table, decimal: str | None, date_format: str | None) -> None:
         self._table = table
         self._evidence = {name: _Evidence(DateForms(date_format)) for name in table.columns}
+        total = None
         for batch in table.batches():
             for name, column in self._evidence.items():
                 column.see(batch[name])
+            total = total or _first(batch.column(0), _TOTAL)
+        self.notes = (
+            [f"A row begins with {total}: unless you delete it, sums count twice."] if total else []
+        )
         # One column that can be read in only one way settles the others.
         marks = {
             mark
@@ -96,7 +103,6 @@ class TypedColumns:
             if mark in column.fits and other not in column.fits
         }
         self._decimal = decimal or (marks.pop() if len(marks) == 1 else None)
-        self.notes: list[str] = []
         self._kinds = {name: self._choose(name, column) for name, column in self._evidence.items()}
         self.types = ["numeric" if kind in ".," else kind for kind in self._kinds.values()]
 
@@ -111,15 +117,19 @@ class TypedColumns:
             return "text"
         if column.fits == ["boolean"] and column.answers not in _BOOLEANS:
             return "text"
-        if column.fits == [".", ","] and (self._decimal or not column.grouped):
-            return self._decimal or "."
         if column.fits == [".", ","]:
-            doubt = f"{column.grouped} may have a decimal comma. Say which with --decimal . or ,"
+            if self._decimal or not column.marked:
+                return self._decimal or "."
+            doubt = f"{column.marked} may be whole or have decimals. Say which with --decimal"
+            if "." in column.marked:
+                self.notes.append(f"The column {name} is read with a decimal point, but {doubt}.")
+                return "."
+            doubt += "."
         elif column.fits:
             return column.fits[0]
         elif column.dates and not (doubt := column.dates.doubt):
             return "timestamp" if column.has_clock else "date"
-        elif column.stray and column.numbers > column.values / 2:
+        elif column.stray and column.amounts > column.values / 2:
             doubt = f"{column.stray[:40]} is not a number."
         if doubt:
             self.notes.append(f"The column {name} stays text: {doubt}")
@@ -139,6 +149,7 @@ class TypedColumns:
 
 
 def _values(texts: pa.Array) -> pa.Array:
+    texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
     return pc.if_else(pc.match_substring_regex(texts, _NO_VALUE), None, texts)
 
 
@@ -152,5 +163,6 @@ def _all_fit(texts: pa.Array, kind: str) -> bool:
     return True
 
 
-def _first(texts: pa.Array) -> str | None:
-    return texts[0].as_py() if texts else None
+def _first(texts: pa.Array, pattern: str) -> str | None:
+    found = texts.filter(pc.match_substring_regex(texts, pattern))
+    return found[0].as_py() if found else None

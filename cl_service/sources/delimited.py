@@ -83,7 +83,10 @@ def _rows(blocks: Iterable[list[str]], separator: str) -> Iterator[Rows | EvenRo
 def _split_evenly(lines: list[str], separator: str) -> pa.Table | None:
     """Split by Arrow, many times faster, if each line is a whole row and all are equally wide."""
     text = "".join(lines).encode()
-    if lines[-1].count('"') % 2 or not separator.isascii() or f'{separator} "'.encode() in text:
+    if lines[-1].count('"') % 2 or not separator.isascii():
+        return None
+    # Arrow does not see a quote behind spaces as the start of a cell.
+    if b' "' in text and re.search(f'(?m)(^|\r|{re.escape(separator)}) +"'.encode(), text):
         return None
     width = len(next(csv.reader(lines[:1], delimiter=separator)))
     names = [str(position) for position in range(width or 1)]

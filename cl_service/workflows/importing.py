@@ -60,6 +60,7 @@ def import_table(
     if not replace:
         imports.require_absent(database, name)
     table = open_table(file, options)
+    batches: Iterator[pa.RecordBatch]
     if table.typed:
         types = [_sql_type(field.type) for field in table.schema]
         batches = (_for_copy(batch, types) for batch in table.batches())

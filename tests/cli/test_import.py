@@ -69,6 +69,13 @@ def test_what_is_ambiguous_stays_text_until_settled(service, tmp_path):
     assert service.sql("SELECT day, price FROM t")[0] == (date(2024, 1, 2), Decimal("1.299"))
 
 
+def test_what_may_mislead_is_noted(service, tmp_path):
+    file = write(tmp_path, "item;n;price\nhat;1.299;$5\ncap;−2;$7.50\nTotal;1.297;$12.50", "t.csv")
+    said = run("db", "import", file).err
+    for part in ("begins with Total", "1.299 may be whole", "$5 is not a number", "n numeric"):
+        assert part in said
+
+
 def test_names_need_no_quotes_and_stay_text(service, tmp_path):
     header = ["", "Unit Price (€)", "xmin", "a", "A", '%s"; DROP SCHEMA cl; --', "é" * 50]
     file = write(tmp_path, "\t".join(header) + "\n" + "\t".join("1234567"), "2024 Q1-sales.csv")

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from cl_service.sources import limits
+from cl_service.sources.xmp import keywords_packet
 from tests.data import data_path, require
 from tests.sources.reading import column, read
 
@@ -94,6 +95,12 @@ def test_a_cameras_boilerplate_is_no_caption(tmp_path):
     exif[270] = "OLYMPUS DIGITAL CAMERA    "
     Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", exif=exif)
     assert column(tmp_path, "caption") == [None]
+
+
+def test_a_picture_past_pillows_guard_keeps_its_keywords(tmp_path, monkeypatch):
+    Image.new("RGB", (64, 64)).save(tmp_path / "a.jpg", xmp=keywords_packet(["alps"]))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert column(tmp_path, "tags") == [["alps"]]
 
 
 def test_sidecars(tmp_path):

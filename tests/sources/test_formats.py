@@ -228,6 +228,10 @@ def test_a_table_of_unknown_columns(tmp_path):
         list(table.batches())
 
 
+def test_an_unnamed_index_column_does_not_hide_the_header(tmp_path):
+    assert open_table(write(tmp_path, ",a,b\n0,x,y\n1,x,y")).columns == ["column_1", "a", "b"]
+
+
 CELL = st.text(
     st.characters(codec="utf-8", exclude_categories=["Cc"]) | st.sampled_from(',;|\t"\n')
 )

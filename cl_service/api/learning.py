@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 File = str | os.PathLike[str]
 
-_TRAINING = ["duplicates", "describe", "fit", "publish"]
+_TRAINING = ["duplicates", "describe", "fit", "publish", "refit"]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cl_service.api.base import CollectionPart
+from cl_service.errors import UserError
 from cl_service.store import collections, images, lookups
 from cl_service.store.database import Record, Rows
 from cl_service.workflows.lookups import ImageLike, identify, resolve, search
@@ -55,11 +56,13 @@ class Lookups(CollectionPart):
         found = resolve(self.database, self.record, image)
         return lookups.top_concepts(self.database, found, k, self.name)
 
-    def similar_images(self, image: ImageLike, k: int = 10) -> Rows:
-        """The images that look most like this one."""
+    def similar_images(self, image: ImageLike, k: int = 10, *, learned: bool = False) -> Rows:
+        """The images that look most like this one; with `learned`, as `consolidate` has them."""
         found = resolve(self.database, self.record, image)
         if isinstance(found, int):
-            return lookups.similar_to_image(self.database, found, k)
+            return lookups.similar_to_image(self.database, found, k, learned)
+        if learned:
+            raise UserError("Only the collection's own images have learned similarities.")
         return lookups.similar_to_vector(self.database, found, k, self.name)
 
     def search(self, text: str, k: int = 20) -> Rows:

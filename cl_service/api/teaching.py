@@ -1,7 +1,104 @@
 """Teaching concepts."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
 from cl_service.api.base import CollectionPart
+from cl_service.store.database import Record, Rows
+from cl_service.workflows import jobs
+from cl_service.workflows.lookups import ImageLike
+
+if TYPE_CHECKING:
+    from cl_service.api.session import Session
+
+Images: TypeAlias = ImageLike | Iterable[ImageLike]
 
 
 class Teaching(CollectionPart):
-    """Teaching concepts."""
+    """Teaching concepts. An example is an image's id or key, a file, or a file's content."""
+
+    def feedback(
+        self,
+        like: Images = (),
+        *,
+        unlike: Images = (),
+        text: str | None = None,
+        concept: str | None = None,
+        strategy: str | None = None,
+        seed: int = 0,
+    ) -> "Session":
+        """Start a session from examples, from a text, or from a concept that it is to correct.
+
+        `strategy` joins a classifier and a way to choose questions: `svm+uncertainty+diversity`.
+        """
+        from cl_service.workflows import feedback
+
+        examples = [*_examples(like, True), *_examples(unlike, False)]
+        return self.session(
+            feedback.start(
+                self.database, self.record, examples, text, concept, strategy, seed, self.progress
+            )
+        )
+
+    def spot_check(self, concept: str) -> "Session":
+        """Start a session that asks about random matches, and so estimates their `precision`."""
+        from cl_service.workflows import feedback
+
+        collection_id = self.record.collection_id
+        return self.session(feedback.start_spot_check(self.database, collection_id, concept))
+
+    def session(self, session_id: int | None = None) -> "Session":
+        """Take up a session again: by default the latest."""
+        from cl_service.api.session import Session
+        from cl_service.store import feedback
+
+        collection = self.record
+        found = feedback.get(self.database, collection.collection_id, session_id)
+        return Session(self.database, collection, found.session_id)
+
+    def sessions(self) -> Rows:
+        """The sessions, latest first."""
+        from cl_service.store import feedback
+
+        return feedback.overview(self.database, self.record.name)
+
+    def define(
+        self,
+        name: str,
+        *,
+        text: str | None = None,
+        like: Images = (),
+        unlike: Images = (),
+        replace: bool = False,
+    ) -> Record:
+        """Make a concept from a text, from examples, or from both; given neither, from its name."""
+        from cl_service.workflows import feedback_saving
+
+        examples = [*_examples(like, True), *_examples(unlike, False)]
+        return feedback_saving.define(
+            self.database, self.record, name, examples, text, replace, self.progress
+        )
+
+    def consolidate(self, method: str = "topics", *, reset: bool = False) -> Record:
+        """Learn from all past sessions, for later ones and for `similar_images(learned=True)`.
+
+        The methods are `topics`, `gram` and `vectors`. Each run replaces the last, and `reset`
+        only forgets it. Returns the counts of `sessions`, `images` and `terms`, or None if reset.
+        """
+        from cl_service.store import feedback_memory
+        from cl_service.workflows.feedback_memory import check_method
+
+        collection_id = self.record.collection_id
+        if reset:
+            feedback_memory.clear(self.database, collection_id)
+        else:
+            check_method(method)
+            steps, options = ["consolidate"], {"method": method}
+            jobs.run(self.database, collection_id, "consolidate", steps, options, self.progress)
+        return feedback_memory.state(self.database, collection_id)
+
+
+def _examples(images: Images, relevant: bool) -> list[tuple[ImageLike, bool]]:
+    if isinstance(images, str | bytes) or not isinstance(images, Iterable):
+        return [(images, relevant)]
+    return [(image, relevant) for image in images]

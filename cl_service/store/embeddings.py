@@ -16,7 +16,7 @@ _MAX_INDEXED_DIMENSIONS = 4_000  # and for one in an HNSW index.
 INDEXED_FROM = 100_000
 
 # The tables whose rows, by `image_id`, are computed from that image's embedding or content.
-DERIVED_TABLES = ("matches", "duplicates", "detections")
+DERIVED_TABLES = ("matches", "duplicates", "detections", "learned_vectors")
 
 
 def fingerprints(vectors: Floats) -> Ints:

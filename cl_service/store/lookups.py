@@ -72,8 +72,8 @@ def top_concepts(database: Database, image: "int | Floats", k: int, collection: 
     return _call(database, "top_concepts(%s, %s, %s)", subject, k, collection)
 
 
-def similar_to_image(database: Database, image_id: int, k: int) -> Rows:
-    return _call(database, "similar_images(%s, %s)", image_id, k)
+def similar_to_image(database: Database, image_id: int, k: int, learned: bool = False) -> Rows:
+    return _call(database, "similar_images(%s, %s, %s)", image_id, k, learned)
 
 
 def similar_to_vector(

@@ -1,6 +1,6 @@
 """Deleting images and collections. The photo files are never touched."""
 
-from cl_service.store import collections, concepts, embeddings, matrix
+from cl_service.store import collections, concepts, embeddings, feedback, feedback_memory, matrix
 from cl_service.store.database import Database
 
 
@@ -48,5 +48,7 @@ def clear_embeddings(database: Database, collection_id: int) -> None:
         database.execute(
             f"DELETE FROM cl_store.{table} WHERE image_id IN ({own_images})", [collection_id]
         )
+    feedback.clear_vectors(database, collection_id)
+    feedback_memory.clear(database, collection_id)
     embeddings.drop_index(database, collection_id)
     collections.restamp(database, collection_id, "embeddings")

@@ -22,6 +22,8 @@ _MODULES = {
     "describe": "training",
     "fit": "training",
     "publish": "training",
+    "refit": "feedback_saving",
+    "consolidate": "feedback_memory",
     "detect": "detection",
 }
 

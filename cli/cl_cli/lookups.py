@@ -77,15 +77,16 @@ def recognize(photos: "Collection", images: tuple[str, ...], k: int) -> "Rows":
 
 @click.command()
 @click.argument("image")
+@click.option("--learned", is_flag=True, help="Use what `feedback consolidate` has learnt.")
 @limit(10)
 @prints_rows
 @with_collection
-def similar(photos: "Collection", image: str, k: int) -> "Rows":
+def similar(photos: "Collection", image: str, learned: bool, k: int) -> "Rows":
     """List the images that look like one, given by its key or its file.
 
     Example: conceptlearner similar SKU-0042
     """
-    return photos.similar_images(image, k)
+    return photos.similar_images(image, k, learned=learned)
 
 
 @click.command()

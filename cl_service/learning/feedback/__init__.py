@@ -1,0 +1,1 @@
+"""Relevance feedback and long-term learning, after the RETIN system (Cord, Gosselin)."""

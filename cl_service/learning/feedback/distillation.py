@@ -1,0 +1,87 @@
+"""A session's ranking as the few linear detectors, on the original embeddings, that SQL needs."""
+
+import numpy as np
+from scipy.linalg import solve
+
+from cl_service.arrays import Floats, Ints
+from cl_service.learning.feedback.round import Round
+from cl_service.learning.feedback.rows import best
+
+THRESHOLD = float(np.log(1 / 2))
+"""A probability of one in three. F1 peaks where the probability is half the F1 to be had."""
+SIZES = (1, 3, 6, 10)
+AGREEMENT = 0.93
+"""The share of the session's best images that the detectors should put among their best."""
+TOP = 100
+LEADERS, BACKGROUND = 2000, 3000
+RIDGE = 0.02
+
+
+def distil(current: Round) -> tuple[Floats, Floats]:
+    """(M, d) float16 weights and (M,) biases, whose best response is the log-odds of relevance.
+
+    M is the least that reaches `AGREEMENT`, or else the one that comes closest.
+    """
+    rows, targets, importance = _targets(current)
+    vectors = current.space.originals(rows)
+    top = min(TOP, max(len(rows) // 10, 1))
+    attempts = []
+    for size in SIZES:
+        weights, biases = _fit(vectors, targets, importance, size)
+        scores = (vectors @ weights.T + biases).max(1)
+        agreement = np.isin(best(scores, top), best(targets, top)).mean()
+        attempts.append((agreement, weights, biases))
+        if agreement >= AGREEMENT:
+            break
+    _, weights, biases = max(attempts, key=lambda attempt: attempt[0])
+    return weights.astype(np.float16), biases.astype(np.float32)
+
+
+def _targets(current: Round) -> tuple[Ints, Floats, Floats]:
+    """Rows to fit, their log-odds, and how much each matters: the leading ones matter most."""
+    space, lesson = current.space, current.lesson
+    background = space.rows[:: 1 + space.size // BACKGROUND]
+    rows = np.unique(np.concatenate([current.ranking(LEADERS)[0], background, lesson.rows]))
+    # Any classifier's order is given the Gaussian process's probabilities, which are calibrated.
+    order = best(current.scores(rows), len(rows))
+    targets = np.empty(len(rows), np.float32)
+    targets[order] = np.sort(current.posterior.log_odds(rows))[::-1]
+    importance = np.empty_like(targets)
+    importance[order] = 0.05 + 1 / (1 + (np.arange(len(rows)) / (3 * TOP)) ** 2)
+
+    judged = np.searchsorted(rows, lesson.rows)
+    yes, no = judged[lesson.relevant], judged[~lesson.relevant]
+    targets[yes] = targets[yes].clip(min=max(THRESHOLD, targets[order[:TOP][-1]]) + 1)
+    targets[no] = targets[no].clip(max=min(THRESHOLD, targets[order[:TOP][-1]]) - 1)
+    importance[judged] = 3
+    return rows, targets, importance
+
+
+def _fit(vectors: Floats, targets: Floats, importance: Floats, size: int) -> tuple[Floats, Floats]:
+    """Max-affine regression: each detector corrects one shared fit on the rows where it is best."""
+    shared, offset = _ridge(vectors, targets, importance)
+    if size == 1:
+        return shared[None], np.array([offset])
+    residuals = targets - vectors @ shared - offset
+    # The first owners are the nearest of some leading images that are unlike each other.
+    leaders = best(targets, 2 * TOP)
+    likeness = vectors @ vectors[leaders].T
+    seeds = [0]
+    while len(seeds) < size:
+        seeds.append(int(likeness[leaders][:, seeds].max(1).argmin()))
+    owners = likeness[:, seeds].argmax(1)
+    for _ in range(4):
+        parts = [owners == owner for owner in np.unique(owners)]
+        fits = [_ridge(vectors[part], residuals[part], importance[part]) for part in parts]
+        weights, biases = map(np.array, zip(*fits, strict=True))
+        owners = (vectors @ weights.T + biases).argmax(1)
+    return shared + weights, offset + biases
+
+
+def _ridge(vectors: Floats, targets: Floats, importance: Floats) -> tuple[Floats, float]:
+    centre, level = (np.average(values, 0, importance) for values in (vectors, targets))
+    roots = np.sqrt(importance)
+    scaled = (vectors - centre) * roots[:, None]
+    normal = (scaled.T @ scaled).astype(np.float64) + RIDGE * np.eye(len(centre))
+    weights = solve(normal, scaled.T @ ((targets - level) * roots), assume_a="pos")
+    return weights.astype(np.float32), float(level - centre @ weights)

@@ -1,0 +1,51 @@
+"""The vectors of long-term learning. They lie beside the embeddings, which never change."""
+
+import numpy as np
+
+from cl_service.arrays import Floats, Ints
+from cl_service.store import bulk
+from cl_service.store.database import Database, Record
+
+
+def state(database: Database, collection_id: int) -> Record:
+    """The `stamp`, `method` and counts of the collection's long-term learning, or None."""
+    query = "SELECT * FROM cl_store.consolidations WHERE collection_id = %s"
+    return database.row(query, [collection_id])
+
+
+def clear(database: Database, collection_id: int) -> None:
+    with database.transaction():
+        for table in ("consolidations", "learned_vectors"):
+            database.execute(
+                f"DELETE FROM cl_store.{table} WHERE collection_id = %s", [collection_id]
+            )
+
+
+def replace(
+    database: Database, collection_id: int, image_ids: Ints, vectors: Floats, **summary: int | str
+) -> None:
+    """`summary` gives the `method`, and the counts of `sessions` and `terms`."""
+    with database.transaction():
+        clear(database, collection_id)
+        database.execute(
+            """INSERT INTO cl_store.consolidations (collection_id, method, sessions, images, terms)
+               VALUES (%(collection)s, %(method)s, %(sessions)s, %(images)s, %(terms)s)""",
+            summary | {"collection": collection_id, "images": len(image_ids)},
+        )
+        columns = {
+            "image_id": image_ids.astype(np.int64),
+            "collection_id": np.full(len(image_ids), collection_id, np.int32),
+            "vector": vectors,
+        }
+        bulk.write_binary(database, "cl_store.learned_vectors", columns)
+
+
+def read(database: Database, learning: Record, dimensions: int) -> tuple[Ints, Floats]:
+    """The ascending ids and the vectors of a `state`. There are none if it has been replaced."""
+    width = dimensions + learning.terms
+    query = """SELECT image_id, image_id, vector
+               FROM cl_store.learned_vectors JOIN cl_store.consolidations USING (collection_id)
+               WHERE stamp = %s ORDER BY image_id"""
+    batches = list(bulk.read_vectors(database, query, [learning.stamp], width))
+    ids = np.concatenate([np.empty(0, np.int64), *(batch[0] for batch in batches)])
+    return ids, np.vstack([np.empty((0, width), np.float16), *(batch[2] for batch in batches)])

@@ -1,0 +1,1 @@
+"""What the feedback benchmarks and tests share."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from cl_service.vision.unreadable import UnreadableImage
 
@@ -51,7 +51,7 @@ def decode(data: bytes, min_side: int | None = None) -> Picture:
     """Decode a file's first frame, on white, reduced as far as leaves both sides `min_side`."""
     try:
         return _decode(data, min_side)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         reason = f"Not an image in a known format ({', '.join(FORMATS)})."
         raise UnreadableImage(reason if data else "The file is empty.") from None
     except Image.DecompressionBombError:
@@ -105,7 +105,10 @@ def _orientation(image: Image.Image) -> int:
 def _with_plain_channels(image: Image.Image) -> Image.Image:
     """The image with 8 bits a channel and no palette: L, LA, RGB, RGBA or CMYK."""
     if image.mode.startswith("I;16"):
-        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        values = np.asarray(image)
+        grey = (values >> 8).astype(np.uint8)
+        grey[values == image.info.get("transparency", -1)] = 255
+        return Image.fromarray(grey)
     if image.mode in ("I", "F"):
         # These have no agreed white, so viewers stretch them over the range they use.
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)

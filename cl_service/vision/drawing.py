@@ -12,10 +12,13 @@ Corners = tuple[float, float, float, float]
 
 _LONGER_SIDE = 1280
 _MIN_LONGER_SIDE = 640
-_COLOURS = ("#e6194b", "#0a7d33", "#2456d6", "#c75b00", "#911eb4", "#007f86", "#b8008f", "#6b4f00")
-_NAMES_PER_BOX = 2
+# No more boxes are drawn than there are colours.
+_COLOURS = ("#e6194b", "#0a7d33", "#2456d6", "#c75b00", "#911eb4", "#007f86")
+_NAMES = 2
 # Weaker boxes than this share of a picture's best would only clutter it.
-_VISIBLE_SHARE = 0.4
+_VISIBLE_SHARE = 0.5
+# Boxes whose edges differ by less than this share of their size are drawn as one.
+_SLACK = 0.2
 
 
 def draw_boxes(data: bytes, boxes: Sequence[tuple[str, float, Corners]]) -> Image.Image:
@@ -36,7 +39,7 @@ def draw_boxes(data: bytes, boxes: Sequence[tuple[str, float, Corners]]) -> Imag
         for (corners, caption), colour in zip(_captions(boxes).items(), _COLOURS, strict=False)
     ]
     for corners, _, colour in reversed(captioned):
-        canvas.rectangle(corners, outline=colour, width=max(image.size) // 220)
+        canvas.rectangle(corners, outline=colour, width=max(image.size) // 200)
     taken: list[Corners] = []
     for (x, y, *_), caption, colour in captioned:
         width = canvas.textlength(caption, font) + line / 2
@@ -52,10 +55,19 @@ def draw_boxes(data: bytes, boxes: Sequence[tuple[str, float, Corners]]) -> Imag
 
 
 def _captions(boxes: Sequence[tuple[str, float, Corners]]) -> dict[Corners, str]:
-    """Best first. Concepts that chose the same box share its caption."""
+    """The best boxes first. Of those that are nearly the same, one is kept, with their names."""
     ranked = sorted(boxes, key=lambda box: -box[1])
-    names: dict[Corners, list[str]] = {}
+    names: dict[Corners, dict[str, float]] = {}
     for concept, score, corners in ranked:
         if score >= _VISIBLE_SHARE * ranked[0][1]:
-            names.setdefault(corners, []).append(f"{concept} {score:.2f}")
-    return {corners: ", ".join(shared[:_NAMES_PER_BOX]) for corners, shared in names.items()}
+            drawn = next((other for other in names if _alike(corners, other)), corners)
+            names.setdefault(drawn, {}).setdefault(concept, score)
+    return {
+        corners: ", ".join(f"{name} {score:.2f}" for name, score in [*shared.items()][:_NAMES])
+        for corners, shared in names.items()
+    }
+
+
+def _alike(first: Corners, second: Corners) -> bool:
+    slack = _SLACK * (second[2] - second[0] + second[3] - second[1]) / 2
+    return all(abs(one - other) <= slack for one, other in zip(first, second, strict=True))

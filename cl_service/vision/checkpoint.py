@@ -32,15 +32,20 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
+def verified_weights(spec: EncoderSpec) -> list[Path]:
+    """The weights' files. Unlike a commit on the hub, a local folder can change."""
+    if Path(spec.name).is_absolute() and current_revision(spec.name) != spec.revision:
+        raise UserError(
+            f"The weights in {spec.name} are not those that embedded this collection. "
+            "Put them back, or change the collection's encoder."
+        )
+    return weight_files(spec.name, spec.revision)
+
+
 class Checkpoint:
     """The `side` ("vision" or "text") of a model. Tensors are read when they are asked for."""
 
     def __init__(self, spec: EncoderSpec, side: str) -> None:
-        if Path(spec.name).is_absolute() and current_revision(spec.name) != spec.revision:
-            raise UserError(
-                f"The weights in {spec.name} are not those that embedded this collection. "
-                "Put them back, or change the collection's encoder."
-            )
         self._name = spec.name
         config = read_json(spec.name, spec.revision, "config.json")
         self.family: str = config["model_type"]
@@ -52,7 +57,7 @@ class Checkpoint:
         self.device = best_device()
         self.dtype = fastest_dtype(self.device)
         try:
-            files = [safe_open(path, "pt") for path in weight_files(spec.name, spec.revision)]
+            files = [safe_open(path, "pt") for path in verified_weights(spec)]
         except SafetensorError as error:
             raise UserError(f"The weights of {spec.name} are damaged: {error}.") from error
         # A classifier keeps its backbone's weights under the family's name.

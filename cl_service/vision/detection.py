@@ -14,9 +14,11 @@ from scipy.special import expit
 from sklearn.preprocessing import normalize
 
 from cl_service.arrays import Floats
+from cl_service.errors import UserError
 from cl_service.vision import regions
 from cl_service.vision.decoding import Picture
 from cl_service.vision.encoder import Encoder
+from cl_service.vision.image_tower import ImageTower
 from cl_service.vision.selective_search import propose
 
 # The log-odds (n, C) of C concepts, given unit embeddings (n, d).
@@ -52,7 +54,8 @@ def find_by_patches(encoder: Encoder, picture: Picture, score: Scorer) -> list[l
     to a region's own embedding would be as high for a telling part, or with any surroundings.
     """
     rows, columns = _grid(picture.image)
-    tower = encoder.image_tower
+    if not isinstance(tower := encoder.image_tower, ImageTower):
+        raise UserError(f"The patches of {encoder.spec.name} cannot be read. Use --route paper.")
     size = (columns * tower.patch_side, rows * tower.patch_side)
     with torch.inference_mode():
         pixels = encoder.to_pixels([picture.image.resize(size, encoder.spec.resample)])

@@ -32,8 +32,12 @@ class Encoder:
         self.batch_size = _CPU_BATCH if self.device.type == "cpu" else _GPU_BATCH
 
     @functools.cached_property
-    def image_tower(self) -> ImageTower:
-        return ImageTower(self.spec)
+    def image_tower(self) -> Callable[[torch.Tensor], torch.Tensor]:
+        if self.spec.has_patches:
+            return ImageTower(self.spec)
+        from cl_service.vision.library_tower import LibraryTower  # Takes seconds to import.
+
+        return LibraryTower(self.spec)
 
     @functools.cached_property
     def text_tower(self) -> TextTower:

@@ -9,8 +9,8 @@ from cl_service.vision.model_files import current_revision, find_file, read_json
 
 DEFAULT_ENCODER = "google/siglip2-base-patch16-224"
 
-# transformers' `model_type`s. Fixed-size SigLIP2 models are of the type `siglip`.
-FAMILIES = ("siglip", "clip", "dinov2", "dinov2_with_registers", "vit")
+# The `model_type`s that our own towers run. Fixed-size SigLIP2 models are of the type `siglip`.
+_FAMILIES = ("siglip", "clip", "dinov2", "dinov2_with_registers", "vit")
 
 # The hub's name for the resampling filters is Pillow's number.
 _BILINEAR = 2
@@ -24,6 +24,8 @@ class EncoderSpec:
     revision: str
     dimensions: int
     has_text: bool
+    has_patches: bool = True
+    """Whether it is of a family whose patches can be read. transformers runs any other."""
     side: int = 224
     resample: int = _BILINEAR
     mean: tuple[float, ...] = (0.5, 0.5, 0.5)
@@ -52,22 +54,25 @@ def describe(name: str) -> EncoderSpec:
     elif folder.is_absolute():
         raise UserError(f"There is no folder {name}. Give a model's folder or its name on the hub.")
     config = read_json(name, None, "config.json")
-    family = config.get("model_type")
-    if family not in FAMILIES:
+    family = config.get("model_type", "unknown")
+    vision = config.get("vision_config", config)
+    if family in _FAMILIES:
+        width = vision.get("hidden_size", 768)
+    elif "num_channels" in config:
+        width = config.get("hidden_size") or config.get("hidden_sizes", [None])[-1]
+    else:
+        width = None
+    if not width:
         raise UserError(
             f"{name} is a model of the type {family}, which cannot be an encoder. Choose a SigLIP, "
-            f"fixed-size SigLIP2, CLIP, DINOv2 or ViT model, such as {DEFAULT_ENCODER}."
+            f"fixed-size SigLIP2 or CLIP model, such as {DEFAULT_ENCODER}, or an image backbone."
         )
-    vision = config.get("vision_config", config)
     processor = _image_processor(name)
     return EncoderSpec(
         name=name,
         revision=current_revision(name),
-        dimensions=(
-            config.get("projection_dim", 512)
-            if family == "clip"
-            else vision.get("hidden_size", 768)
-        ),
+        dimensions=config.get("projection_dim", 512) if family == "clip" else width,
+        has_patches=family in _FAMILIES,
         has_text=family in ("siglip", "clip"),
         side=_input_side(processor),
         resample=processor.get("resample", _BILINEAR),

@@ -17,7 +17,6 @@ class ImageTower:
 
     def __init__(self, spec: EncoderSpec) -> None:
         checkpoint = Checkpoint(spec, "vision")
-        self.device = checkpoint.device
         self._stem = _Stem(checkpoint, spec)
         self.patch_side = self._stem.patch_side
         prefix = "vision_model.encoder.layers" if spec.has_text else "encoder.layer"

@@ -28,7 +28,7 @@ def find_file(name: str, revision: str | None, file: str) -> Path | None:
             f"The encoder {name} is neither a folder nor a model that huggingface.co lets you "
             "read. Check the name; a gated model needs HF_TOKEN."
         ) from None
-    except (OSError, errors.HfHubHTTPError) as error:
+    except Exception as error:  # The errors of its HTTP client come through as they are.
         raise UserError(
             f"Could not download {file} of the encoder {name} ({type(error).__name__}). Check the "
             "name, the connection to huggingface.co and the disk, or give --encoder a local folder."

@@ -37,6 +37,7 @@ ARCHITECTURES = {
     "swiglu": ("Dinov2Model", SIGHT | {"image_size": 80, "use_swiglu_ffn": True}),
     "registers": ("Dinov2WithRegistersModel", SIGHT | {"image_size": 80}),
     "classifier": ("ViTForImageClassification", SIGHT | WIDE | {"qkv_bias": False}),
+    "resnet": ("ResNetForImageClassification", {"hidden_sizes": [8, 16], "depths": [1, 1]}),
 }
 
 
@@ -69,7 +70,7 @@ def assert_same(ours, reference):
     assert torch.cosine_similarity(torch.tensor(ours), reference).min() > SAME
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", ["siglip", "clip", "swiglu", "registers", "classifier"])
 @torch.inference_mode()
 def test_a_local_model_of_each_family(tmp_path, architecture):
     model, tokenizer = save_tiny(tmp_path, architecture, max_shard_size="30KB")
@@ -89,6 +90,16 @@ def test_a_local_model_of_each_family(tmp_path, architecture):
     assert_same(encoder.embed_pictures(PICTURES), expected)
     [boxes] = find_by_patches(encoder, Picture(PICTURES[0], 90, 70), lambda rows: rows[:, :1])
     assert 0 <= boxes[0].x1 < boxes[0].x2 <= 90
+
+
+@torch.inference_mode()
+def test_another_backbone_is_run_by_transformers(tmp_path):
+    model, _ = save_tiny(tmp_path, "resnet")
+    encoder = load_encoder(describe(str(tmp_path)))
+    expected = model.base_model(pixel_values(encoder.spec)).pooler_output.flatten(1)
+    assert_same(encoder.embed_pictures(PICTURES), expected)
+    with pytest.raises(UserError, match="--route paper"):
+        find_by_patches(encoder, Picture(PICTURES[0], 90, 70), lambda rows: rows[:, :1])
 
 
 @torch.inference_mode()

@@ -1,4 +1,4 @@
-"""Boxes from whole-image detectors: drawn balls and crates, the real encoder and the real database."""
+"""Boxes from whole-image detectors, on drawn balls and crates."""
 
 import json
 import shutil

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from cl_service.api.base import CollectionPart
 from cl_service.store.database import Record, Rows
+from cl_service.store.jobs import Order, summary
 from cl_service.workflows import jobs
 from cl_service.workflows.lookups import ImageLike
 
@@ -79,11 +80,14 @@ class Teaching(CollectionPart):
             self.database, self.record, name, examples, text, replace, self.progress
         )
 
-    def consolidate(self, method: str = "topics", *, reset: bool = False) -> Record:
+    def consolidate(
+        self, method: str = "topics", *, reset: bool = False, detach: bool = False
+    ) -> Record:
         """Learn from all past sessions, for later ones and for `similar_images(learned=True)`.
 
         The methods are `topics`, `gram` and `vectors`. Each run replaces the last, and `reset`
         only forgets it. Returns the counts of `sessions`, `images` and `terms`, or None if reset.
+        `detach` leaves the job to the workers, and returns its row of `cl.jobs`.
         """
         from cl_service.store import feedback_memory
         from cl_service.workflows.feedback_memory import check_method
@@ -93,8 +97,10 @@ class Teaching(CollectionPart):
             feedback_memory.clear(self.database, collection_id)
         else:
             check_method(method)
-            steps, options = ["consolidate"], {"method": method}
-            jobs.run(self.database, collection_id, "consolidate", steps, options, self.progress)
+            order = Order(collection_id, "consolidate", ["consolidate"], {"method": method})
+            job_id = jobs.carry_out(self.database, order, self.progress, detach)
+            if detach:
+                return summary(self.database, job_id)
         return feedback_memory.state(self.database, collection_id)
 
 

@@ -113,12 +113,14 @@ def fail(database: Database, image_ids: list[int], reason: str) -> None:
     )
 
 
-def reset(database: Database, collection_id: int, status: Literal["ready", "failed"]) -> int:
-    """Make the images of this status pending again."""
+def reset(
+    database: Database, collection_id: int, status: Literal["ready", "failed"], citing: str = ""
+) -> int:
+    """Make the images of this status pending again, or only those whose error cites a text."""
     return database.execute(
         """UPDATE cl_store.images SET status = 'pending', error = NULL
-           WHERE collection_id = %s AND status = %s""",
-        [collection_id, status],
+           WHERE collection_id = %s AND status = %s AND strpos(coalesce(error, ''), %s) > 0""",
+        [collection_id, status, citing],
     )
 
 

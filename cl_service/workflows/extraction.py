@@ -26,6 +26,8 @@ _IMAGES_PER_ACCELERATED_TASK = 8192
 
 
 def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
+    if job.options.get("allow_private_hosts"):  # The user has done as those images' errors ask.
+        images.reset(job.database, job.collection_id, "failed", citing="--allow-private-hosts")
     length = job.options.get("images_per_task")
     runs = images.runs(job.database, job.collection_id, "embedding", length or _IMAGES_PER_TASK)
     if len(runs) > 1 and not length and _runs_on_accelerator(job):

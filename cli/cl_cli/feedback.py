@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cl_cli.options import Command, combined, limit, prints_rows, with_collection
+from cl_cli.options import Command, combined, detach_option, limit, prints_rows, with_collection
 from cl_cli.output import counted, remark
 from cl_cli.summaries import suggest
+from cl_cli.workers import report_detached
 
 if TYPE_CHECKING:
     from cl_service.api.collection import Collection
@@ -198,13 +199,17 @@ def discard(photos: "Collection", session: int) -> None:
     show_default=True,
 )
 @click.option("--reset", is_flag=True, help="Forget what was learnt. The sessions stay.")
+@detach_option
 @with_collection
-def consolidate(photos: "Collection", method: str, reset: bool) -> None:
+def consolidate(photos: "Collection", method: str, reset: bool, detach: bool) -> None:
     """Learn from past sessions, for later ones and for `similar --learned`.
 
     Example: conceptlearner feedback consolidate
     """
-    if learnt := photos.consolidate(method, reset=reset):
+    learnt = photos.consolidate(method, reset=reset, detach=detach)
+    if learnt and detach:
+        report_detached(learnt.job_id)
+    elif learnt:
         sessions, images = counted(learnt.sessions, "session"), counted(learnt.images, "image")
         remark(f"Learnt from {sessions}, which moved {images}.")
     else:

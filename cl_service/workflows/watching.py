@@ -21,14 +21,15 @@ def follow(database: Database, job_id: int, progress: Progress) -> None:
     shown = 0
     for job, steps in looks:
         while shown < len(steps):
-            step, done = steps[shown], 0
-            with progress.bar(step.title, step.total, step.unit) as advance:
-                while True:
-                    advance(steps[shown].done - done)
-                    done = steps[shown].done
-                    if job.begun > step.number or job.state == "done":
-                        break
-                    job, steps = next(looks)
+            step = steps[shown]
+            if step.done:  # Left out of the bar, whose rate and time to go it would falsify.
+                progress.note(f"{step.title}: {step.done:,} of {step.total:,} {step.unit} done")
+            if step.done < step.total:
+                with progress.bar(step.title, step.total - step.done, step.unit) as advance:
+                    while job.begun <= step.number and job.state != "done":
+                        before = steps[shown].done
+                        job, steps = next(looks)
+                        advance(steps[shown].done - before)
             shown += 1
         if job.state == "done":
             return
@@ -61,7 +62,7 @@ def explain_silence(queue: str) -> str:
     where, option = ("", "") if queue == "plan" else (f" on the {queue} queue", f" --queue {queue}")
     return (
         f"No worker is listening{where}. Start `conceptlearner worker{option}` with the same "
-        "CL_DATABASE_URL and CL_BROKER_URL."
+        "CL_DATABASE_URL and CL_BROKER_URL, or check that the broker runs."
     )
 
 

@@ -31,9 +31,8 @@ def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seco
     os.environ["CL_WORKER_WATCH"] = " ".join([str(watch_seconds), *queues])
     app = _broker().app
     app.conf.imports = [__name__]
-    # These are about pickled messages, which we refuse, and about a setting that we have chosen.
+    # Celery warns root of pickled messages, and we accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     worker = app.Worker(
         queues=["plan", *queues],
         pool="prefork",
@@ -43,6 +42,8 @@ def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seco
         without_heartbeat=True,
         without_mingle=True,
     )
+    # And at each lost connection, of a default that we have set explicitly.
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)
     worker.start()
     return int(worker.exitcode or 0)
 

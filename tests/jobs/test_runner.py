@@ -1,0 +1,242 @@
+"""The runner and the dispatcher, on toy steps and with this process playing the worker."""
+
+import base64
+import json
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import cl_service
+from cl_service import UserError
+from cl_service.progress import Progress
+from cl_service.store import collections
+from cl_service.store.jobs import Order
+from cl_service.workflows import dispatch, jobs, steps, suspects, tasks, working
+from cl_service.workflows.steps import Step
+from tests.commands import rows, run
+from tests.jobs.processes import free_port, until
+
+
+class Toy:
+    """A job of one step, with `count` tasks of ten units, which each call `work`."""
+
+    def __init__(self, service):
+        self.service, self.database = service, service.database
+        self.count, self.work, self.ran = 3, lambda job, advance: None, []
+        collection = collections.create(self.database, "toys", {"name": "none", "dimensions": 2})
+        self.order = Order(collection.collection_id, "play", ["toy"], {})
+        self.step = Step("Playing", "toys", "cpu", self._plan, self._run)
+
+    def _plan(self, job):
+        return [({"n": n}, 10) for n in range(self.count) if n not in self.ran]
+
+    def _run(self, job, payload, advance):
+        self.work(job, advance)
+        self.ran.append(payload["n"])
+
+    def start(self, detach=False):
+        return jobs.carry_out(self.database, self.order, Progress(), detach)
+
+    def work_once(self):
+        """Do the oldest task as a worker would."""
+        oldest = self.database.value("SELECT min(task_id) FROM cl_store.tasks")
+        working.receive(self.database, dispatch.open_broker(), oldest)
+
+    def states(self):
+        return [job.state for job in self.service.jobs()]
+
+
+@pytest.fixture
+def toy(service, monkeypatch):
+    made = Toy(service)
+    monkeypatch.setattr(steps, "named", lambda name: made.step)
+    return made
+
+
+def die_in_a_fork(action):
+    """Run `action(database)` in a copy of this process, which it must kill."""
+    assert not suspects.survives(lambda: action(cl_service.connect().database))
+
+
+def kill_self(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_job_shows_its_work_and_leaves_no_tasks(toy):
+    job_id = toy.start()
+    assert jobs.amounts(toy.database, job_id) == {"toy": 30}
+    (job,) = rows("jobs", "list")
+    expected = {"state": "done", "step": "toy", "done": 30, "total": 30, "attempts": 1}
+    assert expected.items() <= job.items()
+    assert job["rate"] > 0
+    assert not toy.service.sql("SELECT 1 FROM cl_store.tasks")
+
+
+def test_an_error_fails_the_job_and_a_retry_does_the_rest(toy):
+    toy.work = lambda job, advance: 1 / (len(toy.ran) - 1)
+    with pytest.raises(ZeroDivisionError):
+        toy.start()
+    assert "failed; toy, 10 of 30 toys" in run("status").err
+    assert "ZeroDivisionError" in run("jobs", "wait", 1, fails=True).err
+    toy.work = lambda job, advance: None
+    assert toy.service.retry(1).done == 20
+    assert toy.ran == [0, 1, 2]
+
+
+def test_jobs_of_a_collection_take_turns_and_can_be_cancelled(toy):
+    release = threading.Event()
+
+    def linger(job, advance):
+        while not release.wait(0.05):
+            advance(1)
+
+    toy.work = linger
+    with ThreadPoolExecutor() as pool:
+        try:
+            first = pool.submit(toy.start)
+            until(lambda: toy.service.jobs() and toy.service.jobs()[0].done)
+            second = pool.submit(toy.start)
+            until(lambda: toy.states() == ["queued", "running"])
+            toy.service.cancel(1)
+            with pytest.raises(UserError, match="Job 1 was cancelled"):
+                first.result()
+        finally:
+            release.set()
+    assert second.result() == 2
+    assert toy.states() == ["done", "cancelled"]
+    assert toy.ran == [0, 1, 2]
+
+
+def test_a_dead_command_holds_up_nobody(toy):
+    toy.work = kill_self
+    die_in_a_fork(lambda database: jobs.carry_out(database, toy.order, Progress()))
+    until(lambda: toy.states() == ["interrupted"])
+    assert "interrupted" in run("jobs", "wait", 1, fails=True).err
+    toy.work = lambda job, advance: None
+    toy.start()
+    assert toy.ran == [0, 1, 2]
+
+
+def test_old_jobs_are_pruned(toy):
+    toy.start()
+    toy.service.sql("UPDATE cl_store.jobs SET finished_at = now() - interval '31 days'")
+    toy.start()
+    assert [job.job_id for job in toy.service.jobs()] == [2]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        (["jobs", "wait", 7], "There is no job 7"),
+        (["jobs", "cancel", 1], "over already: done"),
+        (["train", "--detach", "--collection", "toys"], "Set CL_BROKER_URL"),
+        (["worker"], "Set CL_BROKER_URL"),
+    ],
+)
+def test_mistakes_are_explained(toy, command, message):
+    toy.start()
+    assert message in run(*command, fails=True).err
+
+
+def test_errors_on_a_worker_are_tried_again_up_to_a_cap(toy, broker):
+    toy.work = lambda job, advance: 1 / 0
+    toy.start(detach=True)
+    for _ in range(1 + tasks.MAX_ATTEMPTS):
+        toy.work_once()
+    job = toy.service.jobs()[0]
+    assert (job.state, job.attempts) == ("running", tasks.MAX_ATTEMPTS)
+    assert "ZeroDivisionError" in job.error
+    toy.work_once()
+    with pytest.raises(UserError, match=r"after 5 attempts. ZeroDivisionError"):
+        toy.service.wait(job.job_id)
+
+
+def test_deaths_are_capped_too(toy, broker):
+    toy.work = kill_self
+    toy.start(detach=True)
+    toy.work_once()
+    for _ in range(tasks.MAX_ATTEMPTS):
+        die_in_a_fork(lambda database: working.receive(database, dispatch.open_broker(), 2))
+        until(lambda: not toy.service.sql("SELECT 1 FROM cl_store.claims"))
+    toy.work_once()
+    with pytest.raises(UserError, match="Its process died"):
+        toy.service.wait(1)
+
+
+def test_a_users_error_on_a_worker_fails_the_job_at_once_and_notes_reach_the_user(toy, broker):
+    def refuse(job, advance):
+        job.progress.note("Mind the gap.")
+        raise UserError("No model.")
+
+    toy.work = refuse
+    toy.start(detach=True)
+    toy.work_once()
+    toy.work_once()
+    assert "Mind the gap.\nError: Job 1 failed: No model." in run("jobs", "wait", 1, fails=True).err
+
+
+def test_a_huge_job_sends_a_few_ids_and_makes_up_only_for_lost_ones(toy, broker):
+    toy.count = 100_000
+    toy.start(detach=True)
+    toy.work_once()
+    for lost in (False, True):
+        if lost:
+            broker.client.flushall()
+        for _ in range(5):
+            time.sleep(0.01)
+            dispatch.send_due(toy.database, dispatch.open_broker(), lost_after=0)
+        messages = [json.loads(message) for message in broker.client.lrange("cpu", 0, -1)]
+        assert {message["content-type"] for message in messages} == {"application/json"}
+        assert [json.loads(base64.b64decode(m["body"]))[:2] for m in messages] == [
+            [[3], {}],
+            [[2], {}],
+        ]
+
+
+def test_detach_prints_the_id_and_warns_of_silence(shop, broker):
+    outcome = run("train", "--force", "--detach")
+    assert "No worker is listening" in outcome.err
+    job = shop.service.jobs()[0]
+    assert (outcome.out, job.state) == (f"{job.job_id}\n", "queued")
+
+
+def test_an_image_that_takes_the_whole_process_with_it_is_failed_the_third_time(shop):
+    image_id = shop.photos.top_images("shirt", k=1)[0].image_id
+    for _ in range(2):
+        die_in_a_fork(lambda database: suspects.try_alone(database, image_id, kill_self, kill_self))
+        assert not shop.service.failures()
+    suspects.try_alone(shop.service.database, image_id, pytest.fail, pytest.fail)
+    assert [image.image_id for image in shop.service.failures()] == [image_id]
+
+
+def test_trials_that_a_database_restart_ended_do_not_count(shop):
+    image_id, done = shop.photos.top_images("shirt", k=1)[0].image_id, []
+    before = "INSERT INTO cl_store.suspects VALUES (%s, 2, now() - interval '1 year')"
+    shop.service.sql(before, [image_id])
+    suspects.try_alone(shop.service.database, image_id, lambda: True, lambda: done.append(True))
+    assert done
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("redis://:hunter2@127.0.0.1:{closed}/0", "Connection refused"),
+        ("amqp://me:hunter2@127.0.0.1:{closed}/", "Connection refused"),
+        ("valkey://:hunter2@127.0.0.1:{open}/0", "invalid username-password"),
+        ("redis://:hunter2/x@127.0.0.1:{closed}/0", "malformed"),
+        ("redis://:12#hunter2@127.0.0.1:{closed}/0", "malformed"),
+        ("sqla+postgresql://me:hunter2@127.0.0.1:{closed}/db", "malformed"),
+        ("hunter2", "malformed"),
+    ],
+)
+def test_a_bad_broker_is_named_without_its_password(shop, broker, monkeypatch, url, message):
+    monkeypatch.setenv("CL_BROKER_URL", url.format(closed=free_port(), open=broker.port))
+    said = run("train", fails=True).err
+    assert message in said
+    assert "hunter2" not in said
+    assert len(said.splitlines()) <= 2
+    assert len(shop.service.jobs()) == 1

@@ -1,7 +1,76 @@
 """Measuring accuracy, and selecting detectors for a new domain."""
 
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 from cl_service.api.base import CollectionPart
+from cl_service.store import collections
+from cl_service.store.database import Rows
+
+if TYPE_CHECKING:
+    from cl_service.workflows.truth import ClassesLike
 
 
 class Evaluation(CollectionPart):
-    """Measuring accuracy, and selecting detectors for a new domain."""
+    """Measuring accuracy, and selecting detectors for a new domain.
+
+    Truth and examples are a table of keys and classes, or a dict from key to class or classes.
+    `column` names the table's column of classes where its name does not give it away.
+    """
+
+    def evaluate(
+        self,
+        truth: "ClassesLike",
+        concepts: Sequence[str] = (),
+        *,
+        column: str | None = None,
+        plot: str | os.PathLike[str] | None = None,
+    ) -> Rows:
+        """Each class's `ap`, its matches' `precision`, `recall` and `f1`, and last their mean.
+
+        Where each image has just one class, `accuracy` is the share whose best score is for it.
+        `plot` names a PNG, SVG or PDF file for the precision-recall and reliability curves.
+        """
+        from cl_service.workflows import evaluation, evaluation_plot
+        from cl_service.workflows.truth import read_image_truth
+
+        if plot is not None:
+            evaluation_plot.check_destination(Path(plot))
+        known = read_image_truth(self.database, self.record, truth, column, self.progress)
+        names = [concepts] if isinstance(concepts, str) else concepts
+        measures = evaluation.evaluate(self.database, self.record, known, names, self.progress)
+        if plot is not None:
+            evaluation_plot.plot(measures, Path(plot))
+        return measures.rows
+
+    def select(
+        self,
+        examples: "ClassesLike",
+        source: str = "default",
+        *,
+        method: str = "auto",
+        by_name: bool = False,
+        column: str | None = None,
+        replace: bool = False,
+        allow_private_hosts: bool = False,
+    ) -> Rows:
+        """Make a concept of each class of `examples`, from the collection `source`'s detectors.
+
+        `method` is `winner` (the one best detector), `combine` (a weighted sum of all) or `auto`
+        (whichever cross-validates better). `by_name` admits only detectors named like the class.
+        `examples` may also be boxes, as for `evaluate_boxes`.
+        """
+        from cl_service.sources.true_boxes import holds_boxes
+        from cl_service.workflows.detection_evaluation import read_truth
+        from cl_service.workflows.selection import Selector
+        from cl_service.workflows.truth import read_image_truth
+
+        database, record, progress = self.database, self.record, self.progress
+        pool = collections.named(database, source)
+        selector = Selector(database, record, pool, method, by_name, replace, progress)
+        if isinstance(examples, str | os.PathLike) and holds_boxes(path := Path(examples)):
+            boxes = read_truth(database, record, path, progress)
+            return selector.on_boxes(path.stem, boxes, allow_private_hosts)
+        return selector.on_images(read_image_truth(database, record, examples, column, progress))

@@ -64,7 +64,7 @@ def _working_set(assessment: Assessment, rng: np.random.Generator) -> tuple[Ints
     drawn ever more thinly and weighted to match, since few of them will reach the margin.
     """
     pool = assessment.pool
-    positives = max(np.count_nonzero(pool.positive), 1)
+    positives = max(int(pool.positive.sum()), 1)
     order = np.argsort(-assessment.scores)
     ranks = np.empty_like(pool.counts)
     ranks[order] = pool.counts[order].cumsum()

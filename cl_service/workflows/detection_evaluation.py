@@ -2,25 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
 
 from cl_service.arrays import Floats
-from cl_service.errors import NotFoundError, UserError
+from cl_service.errors import UserError
 from cl_service.learning.boxes import FoundBoxes, TrueBoxes, average_precision, correct_localisation
 from cl_service.progress import Progress
 from cl_service.sources.true_boxes import TrueBox, read_boxes
-from cl_service.store import concepts, detections, embeddings, images
+from cl_service.store import detections, embeddings, images
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record, Rows
 from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows import detection, encoders
-
-MEAN = "(mean)"
+from cl_service.workflows.truth import (
+    MEAN,
+    ONLY_EXAMPLES,
+    check_coverage,
+    concepts_for,
+    file_spellings,
+    images_by_name,
+    unseen_images,
+)
 
 
 @dataclass(frozen=True)
@@ -41,24 +47,20 @@ def read_truth(
 ) -> Truth:
     """The boxes of a file. Those under `min_area`, a share of their picture, are difficult."""
     annotations = read_boxes(path)
-    by_name = _images_by_name(detections.embedded_images(database, collection.collection_id))
+    by_name = images_by_name(detections.embedded_images(database, collection.collection_id))
     image_ids: set[int] = set()
     by_class: dict[str, list[tuple[int, tuple[float, ...], bool, bool]]] = defaultdict(list)
     for names, boxes in annotations.items():
-        spellings = [spelling for name in names for spelling in _spellings(name)]
+        spellings = [spelling for name in names for spelling in file_spellings(name)]
         if image := next(filter(None, map(by_name.get, spellings)), None):
             image_ids.add(image.image_id)
             least = min_area and min_area * _pixels(image, allow_private_hosts)
             for box in boxes:
                 difficult = box.difficult or _area(box) < least
                 by_class[box.name].append((image.image_id, box.corners, difficult, box.crowd))
-    if not image_ids:
-        raise UserError(
-            f"{path.name} names no embedded image of the collection {collection.name!r}. "
-            "Images are matched by key or by file name; ingest them first."
-        )
-    if strangers := len(annotations) - len(image_ids):
-        progress.note(f"{strangers:,} of the annotated images are not in the collection.")
+    check_coverage(
+        len(image_ids), len(annotations) - len(image_ids), path.name, collection, progress
+    )
     found = {
         name: TrueBoxes(*map(np.array, zip(*rows, strict=True))) for name, rows in by_class.items()
     }
@@ -78,20 +80,12 @@ def evaluate(
 
     A class that is named but has no concept scores 0.
     """
-    concept_ids: dict[str, int] = {}
-    for name in {*truth.boxes, *names}:
-        with suppress(NotFoundError):
-            concept_ids[name] = concepts.named(database, collection.collection_id, name).concept_id
-    # A class may be asked for by any spelling of its concept.
-    asked = {concept_ids.get(name, name.casefold()) for name in names} or {*concept_ids.values()}
-    classes = [name for name in truth.boxes if concept_ids.get(name, name.casefold()) in asked]
+    scorers = concepts_for(database, collection, truth.boxes, names, progress)
+    truth = _within(truth, unseen_images(database, truth.image_ids, scorers, progress))
+    concept_ids = {name: concept.concept_id for name, concept in scorers.items() if concept}
+    classes = [name for name in scorers if name in truth.boxes]
     if not (known := [name for name in classes if name in concept_ids]):
-        raise UserError(
-            f"None of the classes to evaluate has both a true box and a concept in "
-            f"{collection.name!r}. Check the names, and train or apply concepts first."
-        )
-    if not names and (unknown := len(truth.boxes) - len(known)):
-        progress.note(f"{unknown:,} of the classes have no concept, and are left out.")
+        raise UserError(ONLY_EXAMPLES)
     search = detection.prepare(database, collection, known, route, allow_private_hosts)
     detection.search_collection(database, collection, search, truth.image_ids, progress)
     found: dict[int | None, list[tuple[float, ...]]] = defaultdict(list)
@@ -150,18 +144,12 @@ def _found_boxes(rows: list[tuple[float, ...]]) -> FoundBoxes:
     return FoundBoxes(table[:, 0].astype(int), table[:, 2:], table[:, 1])
 
 
-def _spellings(name: str) -> list[str]:
-    file = PurePosixPath(name.replace("\\", "/"))
-    return [name, file.name, file.stem]
-
-
-def _images_by_name(records: Rows) -> dict[str, Record | None]:
-    """By key, and else by path, file name or stem. A file name that several share leads to none."""
-    by_name: dict[str, Record | None] = {}
-    for image in records:
-        for name in set(_spellings(image.path)) if image.path else ():
-            by_name[name] = None if name in by_name else image
-    return by_name | {image.key: image for image in reversed(records)}
+def _within(truth: Truth, image_ids: list[int]) -> Truth:
+    boxes = {
+        name: TrueBoxes(*(field[np.isin(own.images, image_ids)] for field in vars(own).values()))
+        for name, own in truth.boxes.items()
+    }
+    return Truth(image_ids, {name: own for name, own in boxes.items() if own.counted.any()})
 
 
 def _area(box: TrueBox) -> float:

@@ -3,11 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import expit
 
+from cl_service.arrays import Floats, Ints
 from cl_service.sources.labels import spellings
 from cl_service.store import labels
 from cl_service.store.collections import CollectionRecord
@@ -25,6 +28,9 @@ if TYPE_CHECKING:
 _CHANGED_POSITIVES = 0.1
 # or when the labelled collection, which supplies its negatives, has grown or shrunk by this share.
 _CHANGED_COLLECTION = 0.25
+# Images with no label at all were overlooked if they are as few as this, and so miss labels.
+# More are a part of the collection that nobody set out to label, and would bury the real issues.
+_OVERLOOKED_SHARE = 0.1
 
 
 class Fitter:
@@ -56,9 +62,12 @@ class Fitter:
     def draft(self, columns: Sequence[int]) -> list[Draft]:
         used = [label for column in columns for label in self.terms[column].labels]
         notations = labels.notations(self._database, self._collection.collection_id, used)
+        concepts = self._learner.learn(columns)
         return [
-            self._draft(column, learnt, notations)
-            for column, learnt in zip(columns, self._learner.learn(columns), strict=True)
+            self._draft(column, learnt, notations, *self._issues(learnt, overlooked))
+            for column, learnt, overlooked in zip(
+                columns, concepts, self._overlooked(concepts), strict=True
+            )
         ]
 
     @cached_property
@@ -96,13 +105,44 @@ class Fitter:
         shape = (len(self.vocabulary.rows), len(picture_of_row))
         return csr_array((np.ones(len(rows), bool), (picture_of_row[rows], rows)), shape=shape)
 
+    def _overlooked(self, concepts: list["LearntConcept"]) -> list[tuple[Ints, Floats]]:
+        """For each concept, the rows of the matrix that match it and have no label at all."""
+        from cl_service.learning.scoring import score_matches
+
+        known = self.vocabulary
+        bare = np.flatnonzero(known.picture_of_row < 0)
+        if len(bare) > _OVERLOOKED_SHARE * len(known.picture_of_row):
+            bare = bare[:0]
+        found = score_matches(
+            known.stored.vectors[bare],
+            [concept.weights for concept in concepts],
+            [concept.biases for concept in concepts],
+            np.array([concept.threshold if concept.visual else np.inf for concept in concepts]),
+        )
+        bounds = np.searchsorted(found.concepts, np.arange(len(concepts) + 1))
+        return [(bare[found.rows[a:b]], expit(found.scores[a:b])) for a, b in pairwise(bounds)]
+
+    def _issues(
+        self, learnt: "LearntConcept", overlooked: tuple[Ints, Floats]
+    ) -> tuple[Ints, Floats]:
+        """Image ids and confidences, negative for a doubtful label. The most confident first."""
+        issues = learnt.issues
+        affected = self._images_of_pictures[issues.rows]
+        signed = np.where(issues.missing, issues.confidence, -issues.confidence)
+        rows = np.concatenate([affected.indices, overlooked[0]])
+        confidences = np.concatenate([np.repeat(signed, np.diff(affected.indptr)), overlooked[1]])
+        order = np.argsort(-np.abs(confidences), kind="stable")
+        return self.vocabulary.stored.image_ids[rows[order]], confidences[order]
+
     def _draft(
-        self, column: int, learnt: "LearntConcept", notations: dict[str, list[str]]
+        self,
+        column: int,
+        learnt: "LearntConcept",
+        notations: dict[str, list[str]],
+        issue_images: Ints,
+        issue_confidences: Floats,
     ) -> Draft:
-        term, issues = self.terms[column], learnt.issues
-        order = np.argsort(-issues.confidence, kind="stable")
-        signed = np.where(issues.missing, issues.confidence, -issues.confidence)[order]
-        affected = self._images_of_pictures[issues.rows[order]]
+        term = self.terms[column]
         written = [notation for label in term.labels for notation in notations.get(label, ())]
         return Draft(
             term.stem,
@@ -119,8 +159,8 @@ class Fitter:
             subconcepts=_titled(learnt.subconcepts),
             recipe=self._recipe(column),
             evidence=self._evidence(column).astype("<i8").tobytes(),
-            issue_images=self.vocabulary.stored.image_ids[affected.indices].tolist(),
-            issue_confidences=np.repeat(signed, np.diff(affected.indptr)).tolist(),
+            issue_images=issue_images.tolist(),
+            issue_confidences=issue_confidences.tolist(),
         )
 
     def _evidence(self, column: int) -> Any:

@@ -88,7 +88,7 @@ def gather(database: Database, collection_id: int, options: TrainOptions) -> Voc
         uses[spelling_columns[spelling]].append(spelling)
     counts = np.bincount(spelling_ids, minlength=len(spellings))
     terms = []
-    for column in kept:
+    for column in kept.tolist():
         key = str(stems[uses[column][0]])
         names: Counter[str] = Counter()
         by_kind: Counter[str] = Counter()

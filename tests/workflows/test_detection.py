@@ -265,3 +265,16 @@ def test_bad_truth_is_explained(garden, tmp_path, name, content, reason):
     (tmp_path / name).write_text(content)
     with pytest.raises(UserError, match=reason):
         garden.photos.evaluate_boxes(tmp_path / name)
+
+
+def test_selection_by_boxes_detects_under_the_class_names(garden, tmp_path):
+    names = {"ball": "toy", "crate": "freight"}
+    boxes = [
+        {"key": key, "class": names[key[:-1]], "x1": x1, "y1": y1, "x2": x2, "y2": y2}
+        for key, (x1, y1, x2, y2) in garden.boxes.items()
+        if key[:-1] in names
+    ]
+    chosen = rows("select", write_manifest(tmp_path, boxes[:2], name="examples")[0])
+    assert {row["detector"]: row["concept"] for row in chosen} == names
+    *_, mean = rows("evaluate", write_manifest(tmp_path, boxes[:4], name="truth")[0])
+    assert (mean["boxes"], mean["ap50"] > 0.4) == (2, True)

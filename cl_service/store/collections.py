@@ -61,6 +61,10 @@ def create(database: Database, name: str, encoder: dict[str, Any]) -> Collection
     return named(database, name)
 
 
+def names(database: Database) -> list[str]:
+    return database.values("SELECT name FROM cl_store.collections ORDER BY name")
+
+
 def overview(database: Database, name: str | None = None) -> Rows:
     return database.rows(
         """SELECT collection, encoder, images, ready, pending, failed, missing, concepts

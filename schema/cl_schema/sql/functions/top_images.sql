@@ -16,6 +16,15 @@ BEGIN
         SELECT m.score - 0.001 INTO lowest FROM cl_store.matches m
         WHERE m.concept_id = wanted.concept_id AND m.collection_id = in_collection
         ORDER BY m.score DESC OFFSET k - 1 LIMIT 1;
+    ELSIF k > 0 THEN
+        -- A sub-concept never outscores its concept, so the k-th best among any images will do.
+        SELECT cl_store.response(e.embedding, weights, wanted.biases) - 0.001 INTO lowest
+        FROM cl_store.embeddings e
+        WHERE e.image_id = ANY (ARRAY(
+            SELECT m.image_id FROM cl_store.matches m
+            WHERE m.concept_id = wanted.concept_id AND m.collection_id = in_collection
+            ORDER BY m.score DESC LIMIT 16::bigint * k))
+        ORDER BY 1 DESC OFFSET k - 1 LIMIT 1;
     END IF;
     IF lowest >= (SELECT f.floor FROM cl_store.floors f
                   WHERE f.concept_id = wanted.concept_id AND f.collection_id = in_collection) THEN

@@ -1,0 +1,1 @@
+"""One module for each part of the interface: its JSON routes in `api`, and its `pages`."""

@@ -1,0 +1,72 @@
+"""The gallery of concepts, and a concept's page."""
+
+from fastapi import APIRouter
+from starlette.responses import Response
+
+from cl_service.web.visit import Count, Here, Rank, Start
+from cl_service.workflows.browsing import concept, gallery
+from cl_service.workflows.browsing.gallery import Order
+
+api = APIRouter(tags=["Concepts"])
+pages = APIRouter()
+
+_CARDS = 24
+# Two such pages lie within the best images that are stored for every concept.
+_TILES = 60
+
+
+@api.get("/concepts")
+def list_concepts(
+    here: Here, text: str = "", order: Order = "best", start: Start = 0, count: Count = _CARDS
+) -> gallery.Gallery:
+    """A page of concepts, each with its best images. `text` keeps those that have it in a name."""
+    return gallery.page(here.database, here.record, text, order, start, count)
+
+
+@api.get("/concept")
+def describe_concept(here: Here, name: str) -> concept.Concept:
+    """A concept's sub-concepts, hardest negatives, histogram, related concepts and SQL."""
+    return concept.describe(here.database, here.record, name, _TILES)
+
+
+@api.get("/concept/images")
+def rank_images(
+    here: Here, name: str, start: Rank = 0, count: Count = _TILES
+) -> concept.ConceptRanking:
+    """A page of `cl.top_images` for a concept or a sub-concept."""
+    return concept.ranking(here.database, here.record, name, start, count)
+
+
+@pages.get("/")
+def gallery_page(here: Here, text: str = "", order: Order = "best") -> Response:
+    found = list_concepts(here, text, order)
+    return here.page(
+        "concepts.html",
+        gallery=found,
+        text=text,
+        order=order,
+        start=0,
+        images=here.record.images,
+        status=None if found.total or text else here.photos.status(),
+    )
+
+
+@pages.get("/parts/concepts")
+def more_concepts(here: Here, text: str = "", order: Order = "best", start: Start = 0) -> Response:
+    found = list_concepts(here, text, order, start)
+    return here.page("parts/concepts.html", gallery=found, text=text, order=order, start=start)
+
+
+@pages.get("/concept")
+def concept_page(here: Here, name: str) -> Response:
+    return here.page(
+        "concept.html",
+        concept=describe_concept(here, name),
+        ranking=rank_images(here, name),
+        name=name,
+    )
+
+
+@pages.get("/parts/ranking")
+def more_of_ranking(here: Here, name: str, start: Rank) -> Response:
+    return here.page("parts/ranking.html", ranking=rank_images(here, name, start), name=name)

@@ -1,0 +1,107 @@
+"""One image: its record, its labels, its concepts and its boxes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from cl_service.errors import NotFoundError
+from cl_service.store import collections, gallery, images, lookups, profiles, snippets
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database, Rows
+from cl_service.workflows.browsing.tiles import Tile, tiles
+
+_CONCEPTS = 16
+_GUESSES = 5
+_ITEM_IMAGES = 24
+_BOXES = 8
+_MIN_BOX_SCORE = 0.1
+
+
+@dataclass(frozen=True)
+class Label:
+    label: str
+    kind: str
+    is_concept: bool
+
+
+@dataclass(frozen=True)
+class Recognition:
+    concept: str
+    probability: float
+    verdict: bool | None = None
+
+
+@dataclass(frozen=True)
+class Box:
+    """In pixels of the upright, full-size image."""
+
+    concept: str
+    score: float
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+
+@dataclass(frozen=True)
+class Image:
+    image_id: int
+    collection: str
+    key: str
+    path: str | None
+    caption: str | None
+    attributes: dict[str, Any]
+    width: int | None
+    height: int | None
+    taken_at: datetime | None
+    status: str
+    error: str | None
+    missing: bool
+    labels: list[Label]
+    concepts: list[Recognition]
+    """Those that it matches, and those that a person ruled out."""
+    guesses: list[Recognition]
+    """The likeliest concepts of an image that matches none."""
+    boxes: list[Box]
+    same_key: list[Tile]
+    """The item's other images."""
+    sql: str
+
+
+def describe(database: Database, image_id: int) -> Image:
+    found = images.get(database, image_id)
+    if found is None:
+        raise NotFoundError(f"There is no image {image_id}.")
+    concepts = [Recognition(*row) for row in profiles.concepts_of(database, image_id, _CONCEPTS)]
+    guesses = Rows()
+    if not concepts and found.status == "ready":
+        guesses = lookups.top_concepts(database, image_id, _GUESSES, found.collection)
+    item = with_key(database, collections.named(database, found.collection), found.key)
+    return Image(
+        **{name: value for name, value in found._asdict().items() if name in Image.__annotations__},
+        labels=[Label(*row) for row in profiles.labels_of(database, image_id)],
+        concepts=concepts,
+        guesses=[Recognition(row.concept, row.probability) for row in guesses],
+        boxes=[Box(*row) for row in profiles.boxes_of(database, image_id, _MIN_BOX_SCORE, _BOXES)],
+        same_key=[tile for tile in item if tile.image_id != image_id],
+        sql=snippets.concepts_of(image_id),
+    )
+
+
+def first(database: Database, collection: CollectionRecord, k: int) -> Rows:
+    return gallery.first_images(database, collection.collection_id, k)
+
+
+def with_key(database: Database, collection: CollectionRecord, key: str) -> list[Tile]:
+    ids = images.with_key(database, collection.collection_id, key)[:_ITEM_IMAGES]
+    return tiles(database, Rows(["image_id"], zip(ids))) if ids else []
+
+
+def require_in(database: Database, collection: CollectionRecord, image_id: int) -> Tile:
+    """The tile of one of the collection's images."""
+    images.require_in(database, collection.collection_id, [image_id])
+    return tiles(database, Rows(["image_id"], [[image_id]]))[0]
+
+
+def similar_sql(image_id: int, k: int) -> str:
+    return snippets.similar(image_id, k)

@@ -1,0 +1,76 @@
+"""How the collections stand, what is running, and which files failed."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from cl_service.store import collections, images, jobs
+from cl_service.store.database import Database
+
+_JOBS = 6
+
+
+@dataclass(frozen=True)
+class Counts:
+    collection: str
+    encoder: str
+    images: int
+    ready: int
+    pending: int
+    failed: int
+    missing: int
+    concepts: int
+
+
+@dataclass(frozen=True)
+class Job:
+    job_id: int
+    kind: str
+    state: str
+    step: str | None
+    done: int
+    total: int
+    unit: str | None
+    error: str | None
+    started_at: datetime
+
+
+@dataclass(frozen=True)
+class Status:
+    collections: list[Counts]
+    jobs: list[Job]
+    """The latest of the collection that was asked for."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    image_id: int
+    key: str
+    path: str | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Failures:
+    files: list[Failure]
+    next: int | None
+
+
+def collection_names(database: Database) -> list[str]:
+    return collections.names(database)
+
+
+def describe(database: Database, collection: str) -> Status:
+    return Status(
+        [Counts(*row) for row in collections.overview(database)],
+        [
+            Job(*(getattr(row, name) for name in Job.__annotations__))
+            for row in jobs.overview(database, collection, _JOBS)
+        ],
+    )
+
+
+def failures(database: Database, collection: str, start: int, count: int) -> Failures:
+    end = start + count
+    rows = images.failures(database, collection, end + 1)
+    files = [Failure(row.image_id, row.key, row.path, row.error) for row in rows[start:end]]
+    return Failures(files, end if len(rows) > end else None)

@@ -1,0 +1,45 @@
+"""Pictures from outside a collection, kept so that a search can be reloaded or taught from."""
+
+import threading
+from pathlib import Path
+
+from cl_service.errors import NotFoundError, UserError
+from cl_service.home import private_folder
+from cl_service.vision.decoding import decode, thumbnail
+from cl_service.vision.files import digest
+from cl_service.vision.unreadable import UnreadableImage
+from cl_service.workflows.thumbnails import write_whole
+
+ID_PATTERN = "^[0-9a-f]{32}$"
+KEPT = 20
+
+_keeping = threading.Lock()
+
+
+def keep(content: bytes) -> str:
+    """Store an image file in place of the oldest, and return its id."""
+    try:
+        decode(content, 1)
+    except UnreadableImage as error:
+        raise UserError(f"Cannot read the file. {error}") from None
+    upload_id = digest(content).hex()
+    with _keeping:
+        write_whole(_folder() / upload_id, content)
+        for old in sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime_ns)[KEPT:]:
+            old.unlink(missing_ok=True)
+    return upload_id
+
+
+def read(upload_id: str) -> bytes:
+    try:
+        return (_folder() / bytes.fromhex(upload_id).hex()).read_bytes()
+    except FileNotFoundError:
+        raise NotFoundError("That picture is no longer kept. Drop the file again.") from None
+
+
+def preview(upload_id: str, side: int) -> bytes:
+    return thumbnail(read(upload_id), side)
+
+
+def _folder() -> Path:
+    return private_folder("cache") / "uploads"

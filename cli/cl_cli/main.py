@@ -1,6 +1,7 @@
 """The command, its groups, and how errors reach the user."""
 
 import errno
+import io
 import os
 import sys
 
@@ -56,6 +57,8 @@ def program() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         program()
     except UserError as error:

@@ -23,8 +23,7 @@ def usable_cores(physical: bool = False) -> int:
 def share_cores(processes: int, threads: int | None) -> None:
     """Hold this process's forks to `threads` each, by default an equal share of the cores."""
     share = str(threads or max(usable_cores(physical=True) // processes, 1))
-    for name in _POOL_SIZES:
-        if threads or name not in os.environ:
-            os.environ[name] = share
-    os.environ["CL_THREADS"] = share
-    threadpool_limits(int(share))  # NumPy has read its variable already.
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    arithmetic = asked if asked.isdecimal() and not threads else share
+    os.environ.update(dict.fromkeys(_POOL_SIZES, arithmetic), CL_THREADS=share)
+    threadpool_limits(int(arithmetic))  # NumPy has read its variable already.

@@ -104,7 +104,7 @@ services:
 
   web:
     <<: *app
-    command: [serve, --host, 0.0.0.0, --port, "8765"]
+    command: [serve, --host, 0.0.0.0, --port, "8765", --allow-host, localhost, --allow-host, 127.0.0.1]
     environment:
       <<: *environment
       CL_WEB_TOKEN: ${CL_WEB_TOKEN:?set it in docker/.env}

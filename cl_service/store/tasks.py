@@ -1,6 +1,7 @@
 """The tasks that jobs have left to do. Whoever changes both locks the job before the task."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from psycopg.types.json import Jsonb
@@ -8,6 +9,19 @@ from psycopg.types.json import Jsonb
 from cl_service.store.database import Database, Record, Rows
 
 _UNCLAIMED = "task_id NOT IN (SELECT id FROM cl_store.claims WHERE kind = 'cl.task')"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a step has found to do."""
+
+    title: str
+    unit: str
+    queue: str
+    tasks: Sequence[tuple[dict[str, Any], int]]
+    """Each task's payload and size."""
+    inherits: bool
+    """Whether to add, with no size, the step's tasks that earlier jobs' processes died on."""
 
 
 def first(database: Database, job_id: int) -> Record:
@@ -89,41 +103,39 @@ def finish(database: Database, task: Record) -> None:
             move_on(database, task.job_id)
 
 
-def finish_planning(
-    database: Database,
-    task: Record,
-    planned: Sequence[tuple[dict[str, Any], int]],
-    queue: str,
-    title: str,
-    unit: str,
-) -> None:
-    """Replace the task that plans a step by the payloads and sizes that it came up with."""
+def finish_planning(database: Database, task: Record, plan: Plan) -> None:
+    """Replace the task that plans a step by those that it came up with."""
     with database.transaction():
-        if _lock_job(database, task.job_id) and planned and runnable(database, task.task_id):
-            # Payloads that a process died on go first, so that nobody else dies on them unwarned.
-            inherited = database.values(
-                f"""DELETE FROM cl_store.tasks t USING cl_store.jobs j
-                    WHERE j.job_id = t.job_id AND j.collection_id = %s AND j.state <> 'running'
-                      AND t.in_hand AND t.step = %s AND {_UNCLAIMED} RETURNING t.payload""",
-                [task.collection_id, task.step],
-            )
+        if _lock_job(database, task.job_id) and plan.tasks and runnable(database, task.task_id):
+            inherited = _take_abandoned(database, task) if plan.inherits else []
             listed = [
+                # First, so that nobody else dies on them unwarned.
                 *({"payload": payload, "size": 0, "in_hand": True} for payload in inherited),
-                *({"payload": p, "size": size, "in_hand": False} for p, size in planned),
+                *({"payload": p, "size": size, "in_hand": False} for p, size in plan.tasks),
             ]
             database.execute(
                 """INSERT INTO cl_store.tasks (job_id, step, queue, payload, size, in_hand)
                    SELECT %s, %s, %s, *
-                   FROM jsonb_to_recordset(%s) t (payload jsonb, size integer, in_hand boolean)
-                   WHERE payload IS NOT NULL""",
-                [task.job_id, task.step, queue, Jsonb(listed)],
+                   FROM jsonb_to_recordset(%s) t (payload jsonb, size integer, in_hand boolean)""",
+                [task.job_id, task.step, plan.queue, Jsonb(listed)],
             )
+            total = sum(size for _, size in plan.tasks)
             database.execute(
                 """INSERT INTO cl_store.job_steps (job_id, number, step, title, unit, total)
                    SELECT job_id, begun, %s, %s, %s, %s FROM cl_store.jobs WHERE job_id = %s""",
-                [task.step, title, unit, sum(size for _, size in planned), task.job_id],
+                [task.step, plan.title, plan.unit, total, task.job_id],
             )
         finish(database, task)
+
+
+def _take_abandoned(database: Database, planning: Record) -> list[dict[str, Any]]:
+    return database.values(
+        f"""DELETE FROM cl_store.tasks t USING cl_store.jobs j
+            WHERE j.job_id = t.job_id AND j.collection_id = %s AND j.state <> 'running'
+              AND t.in_hand AND t.step = %s AND t.payload IS NOT NULL AND {_UNCLAIMED}
+            RETURNING t.payload""",
+        [planning.collection_id, planning.step],
+    )
 
 
 def move_on(database: Database, job_id: int) -> None:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _IMAGES_PER_TASK = 64
 # An accelerator idles while a task's first batch is decoded, so its tasks have many batches.
 _IMAGES_PER_ACCELERATED_TASK = 8192
+# A process that died had in hand two batches at most, and an image for each decoding thread.
+_READ_AHEAD = 32
 
 
 def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
@@ -51,9 +53,10 @@ def _salvage(job: Job, payload: Payload) -> Iterator[int]:
     from PIL import Image
 
     waiting = images.in_run(job.database, job.collection_id, "embedding", **payload)
+    encoder = encoders.load(job.collection)
     if waiting:  # If it is the model that kills, let that happen while no image is on trial.
-        encoders.load(job.collection).embed_pictures([Image.new("RGB", (1, 1))])
-    for image in waiting:
+        encoder.embed_pictures([Image.new("RGB", (1, 1))])
+    for image in waiting[: 2 * encoder.batch_size + _READ_AHEAD]:
         suspects.try_alone(
             job.database,
             image.image_id,

@@ -54,7 +54,7 @@ class Step:
     run: Callable[[Job, Payload, Advance], None]
     """Does one task and commits. Running it again, even at the same time, changes nothing."""
     salvage: Callable[[Job, Payload], Iterator[int]] | None = None
-    """Does a task that a process has died on, warily. Yields each amount that is done for good."""
+    """Before `run`, warily does the part that a process died on. Yields amounts done for good."""
 
     def queue_for(self, options: dict[str, Any]) -> str:
         return (options.get("queue") or "cpu") if self.queue == "either" else self.queue

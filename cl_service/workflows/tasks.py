@@ -52,19 +52,19 @@ def described(error: BaseException) -> str:
 
 def _plan(job: Job, task: Record, advance: Advance) -> None:
     step = steps.named(task.step)
-    planned = list(step.plan(job))
-    queue = step.queue_for(job.options)
-    tasks.finish_planning(job.database, task, planned, queue, step.title, step.unit)
+    queue, planned = step.queue_for(job.options), list(step.plan(job))
+    plan = tasks.Plan(step.title, step.unit, queue, planned, inherits=bool(step.salvage))
+    tasks.finish_planning(job.database, task, plan)
 
 
 def _work(job: Job, task: Record, advance: Advance) -> None:
     step = steps.named(task.step)
     with _reporting(job.database, task, advance) as report:
-        if task.in_hand and step.salvage:
-            for amount in step.salvage(job, task.payload):
-                tasks.pardon(job.database, task.task_id)
-                report(amount)
-        elif task.size or not task.in_hand:  # Else an earlier job's, which this one planned anew.
+        salvage = step.salvage if task.in_hand else None
+        for amount in salvage(job, task.payload) if salvage else ():
+            tasks.pardon(job.database, task.task_id)
+            report(amount)
+        if task.size or not salvage:  # Else it is inherited, and other tasks cover the rest.
             step.run(job, task.payload, report)
     tasks.finish(job.database, task)
 

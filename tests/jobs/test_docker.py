@@ -44,6 +44,7 @@ def test_services_are_checked_and_closed(services):
     lasting = {name for name, service in services.items() if "restart" in service}
     assert lasting == {"postgres", "broker", "worker", "gpu-worker", "web"}
     assert all("healthcheck" in services[name] for name in lasting)
+    assert urlsplit(services["web"]["environment"]["CL_DATABASE_URL"]).hostname == "postgres"
     ports = [(n, port["host_ip"]) for n, s in services.items() for port in s.get("ports", [])]
     assert ports == [("web", "127.0.0.1")]
     mounts = [mount for service in services.values() for mount in service.get("volumes", [])]
@@ -83,7 +84,6 @@ def test_the_commands_and_health_checks_run(services, server, shop_template, tmp
         return start(name, "conceptlearner", *map(native, services[name]["command"]))
 
     with server.database(empty=True) as database_url, ExitStack() as stack:
-        assert urlsplit(services["web"]["environment"]["CL_DATABASE_URL"]).hostname == "postgres"
         assert not is_healthy("broker")
         start(
             "broker", *services["broker"]["command"], "--bind", "127.0.0.1", "--port", ports["6379"]

@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -119,6 +121,36 @@ def test_a_dead_command_holds_up_nobody(toy):
     toy.work = lambda job, advance: None
     toy.start()
     assert toy.ran == [0, 1, 2]
+
+
+def test_a_lost_connection_ends_the_command_and_the_next_resumes(toy):
+    def hang_up(job, advance):
+        if toy.ran:
+            job.database.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    toy.work = hang_up
+    with pytest.raises(UserError, match="Run the command again"):
+        toy.start()
+    toy.work = lambda job, advance: None
+    toy.start()
+    assert toy.ran == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("environment", "threads", "expected"),
+    [({}, None, "4 4"), ({}, 3, "3 3"), ({"OMP_NUM_THREADS": "1"}, None, "4 1")],
+)
+def test_processes_share_the_cores(environment, threads, expected):
+    script = f"""
+import os
+from cl_service.cores import share_cores, usable_cores
+share_cores(2, {threads})
+print(usable_cores(), os.environ["MKL_NUM_THREADS"])
+"""
+    said = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment | {"CL_THREADS": "8"}, text=True
+    )
+    assert said.strip() == expected
 
 
 def test_old_jobs_are_pruned(toy):

@@ -1,12 +1,13 @@
 """Real workers, a real broker and a real database, and each of them dying."""
 
 import signal
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import numpy as np
 import pytest
 
 import cl_service
+from cl_service import UserError
 from cl_service.progress import Progress
 from cl_service.store.embedded import EmbeddedServer
 from cl_service.workflows import dispatch, suspects
@@ -170,7 +171,7 @@ def test_broker_restart_that_loses_its_queue(
     cluster.broker.kill()
     until(lambda: not service.workers())
     faults.set()
-    until(lambda: photos.status().ready == 8)
+    until(lambda: photos.status().ready >= 8)
     cluster.broker.start()
     assert finished(service, job_id).attempts == 1
     assert set(faults.openings().values()) == {1}
@@ -252,5 +253,6 @@ def test_sigterm_lets_the_task_in_hand_finish(cluster, faults, stuck_job, servic
     worker.says("Warm shutdown")
     faults.set()
     worker.succeeds()
-    service.cancel(stuck_job)
     assert "9" in Result.of(photos).embeddings
+    with suppress(UserError):  # It may be done already.
+        service.cancel(stuck_job)

@@ -34,23 +34,25 @@ NAMED_LIKE = """SELECT concept_id FROM cl_store.concept_names
                 WHERE strpos(name, (SELECT cl_store.fold(%(text)s))) > 0 AND detector IS NULL"""
 
 
-def page(
-    database: Database, collection_id: int, text: str, order: Order, start: int, count: int
-) -> Rows:
-    """Concepts whose names contain a text, the very name first. Each row has the `total`."""
+def ordered(database: Database, collection_id: int, text: str, order: Order) -> list[int]:
+    """The ids of the concepts with a text in a name, those of that very name first."""
     containing = f"AND k.concept_id IN ({NAMED_LIKE})" if text else ""
     exact_first = "k.name <> (SELECT cl_store.fold(%(text)s))," if text else ""
+    rows = database.rows(
+        f"""SELECT ARRAY(SELECT k.concept_id {_ANSWERING} {containing}
+                         ORDER BY {exact_first} {_ORDERS[order]}, k.concept_id)""",
+        {"collection": collection_id, "text": text, "label_kinds": LABEL_KINDS},
+        binary=True,
+    )
+    return list(rows[0][0])
+
+
+def with_ids(database: Database, concept_ids: list[int]) -> Rows:
+    """These concepts, in the same order."""
     return database.rows(
-        f"""SELECT {_COLUMNS}, count(*) OVER () AS total {_ANSWERING} {containing}
-            ORDER BY {exact_first} {_ORDERS[order]}, k.concept_id
-            OFFSET %(start)s LIMIT %(count)s""",
-        {
-            "collection": collection_id,
-            "text": text,
-            "label_kinds": LABEL_KINDS,
-            "start": start,
-            "count": count,
-        },
+        f"""SELECT {_COLUMNS} FROM cl_store.concepts k WHERE concept_id = ANY (%(ids)s::integer[])
+            ORDER BY array_position(%(ids)s::integer[], concept_id)""",
+        {"ids": concept_ids},
     )
 
 

@@ -20,7 +20,8 @@ def list_concepts(
     here: Here, text: str = "", order: Order = "best", start: Start = 0, count: Count = _CARDS
 ) -> gallery.Gallery:
     """A page of concepts, each with its best images. `text` keeps those that have it in a name."""
-    return gallery.page(here.database, here.record, text, order, start, count)
+    found = gallery.page(here.database, here.record, text, order, start, count)
+    return found if found.total else gallery.nearest(here.database, here.record, text, count)
 
 
 @api.get("/concept")

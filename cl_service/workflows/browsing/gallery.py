@@ -1,14 +1,15 @@
 """Concepts as cards with montages."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from cl_service.store import gallery, lookups
+from cl_service.store import collections, gallery, lookups
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record
 from cl_service.store.gallery import Order
 
-__all__ = ["Card", "Gallery", "Order", "named", "page"]
+__all__ = ["Card", "Gallery", "Order", "named", "nearest", "page"]
 
 MONTAGE = 5
 # How like a text a name must be to pass for a mistyping of it, from 0 to 1.
@@ -42,14 +43,22 @@ def page(
     start: int,
     count: int,
 ) -> Gallery:
-    rows = gallery.page(database, collection.collection_id, text.strip(), order, start, count)
-    if not rows and not start and text.strip():
-        nearest = lookups.find_concepts(database, text, count, collection.name)
-        names = [row.concept for row in nearest if row.similarity >= _LIKENESS]
-        return Gallery(named(database, collection, names), 0, None)
-    total = rows[0].total if rows else 0
-    following = start + count if start + count < total else None
-    return Gallery(_cards(database, collection, rows, MONTAGE), total, following)
+    if text.strip():
+        ids = gallery.ordered(database, collection.collection_id, text, order)
+    else:
+        sources = collections.sources_of(database, collection.collection_id)
+        stamps = tuple((source.concepts_stamp, source.labels_stamp) for source in sources)
+        ids = _all_ordered(database, collection.collection_id, order, stamps)
+    end = start + count
+    cards = _cards(database, collection, gallery.with_ids(database, ids[start:end]), MONTAGE)
+    return Gallery(cards, len(ids), end if end < len(ids) else None)
+
+
+def nearest(database: Database, collection: CollectionRecord, text: str, count: int) -> Gallery:
+    """The concepts of which a text may be a mistyping."""
+    found = lookups.find_concepts(database, text, count, collection.name)
+    names = [row.concept for row in found if row.similarity >= _LIKENESS]
+    return Gallery(named(database, collection, names), 0, None)
 
 
 def named(
@@ -57,6 +66,14 @@ def named(
 ) -> list[Card]:
     rows = gallery.named(database, collection.collection_id, names)
     return _cards(database, collection, rows, montage)
+
+
+@functools.lru_cache(maxsize=16)
+def _all_ordered(
+    database: Database, collection_id: int, order: Order, stamps: Hashable
+) -> list[int]:
+    """Sorting thousands of concepts would cost more than the rest of a page."""
+    return gallery.ordered(database, collection_id, "", order)
 
 
 def _cards(

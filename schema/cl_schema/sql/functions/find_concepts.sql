@@ -10,6 +10,10 @@ DECLARE
         SELECT DISTINCT '%' || regexp_replace(substr(' ' || wanted || ' ', n, 3), '[%_\\]', '\\\&', 'g') || '%'
         FROM generate_series(1, length(wanted)) n);
 BEGIN
+    IF k = 1 AND EXISTS (SELECT FROM cl_store.concept_names n JOIN cl_store.concepts c USING (concept_id)
+                         WHERE n.collection_id = in_collection AND n.name = wanted AND c.weights IS NOT NULL) THEN
+        patterns := ARRAY[' ' || regexp_replace(wanted, '[%_\\]', '\\\&', 'g') || ' '];  -- No other name can win.
+    END IF;
     RETURN QUERY
     SELECT c.name, found.similarity, c.kind, c.positives, s.name
     FROM (

@@ -62,7 +62,7 @@ def mine(evidence: Evidence, background: Background, columns: Sequence[int]) -> 
     positives = [_positives(evidence, column) for column in columns]
     text = None
     if evidence.text is not None:
-        # What all prompts share ("a photo of") says nothing of any one label.
+        # What all prompts share ("a scene with") says nothing of any one label.
         text = as_tensor(evidence.text[list(columns)] - TEXT_CENTRING * evidence.text.mean(0))
     starts, texts, scales = _first_detectors(background, positives, text)
 

@@ -16,7 +16,7 @@ RIDGE = 1.0
 FEW_EXAMPLES = 5
 SHORTLIST = 20
 # In nats: what a detector must gain for each place that it stands further down the shortlist.
-PLACE_COST = 0.3
+PLACE_COST = 1.0
 TURNS = 3
 # A winner's log-odds rise about so much in a standard deviation, unless many examples disagree.
 USUAL_SLOPE = 2.0

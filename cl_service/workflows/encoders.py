@@ -79,12 +79,20 @@ def unembedded(database: Database, collection: CollectionRecord, texts: Sequence
     return [text for text in texts if _prompt(text) not in known]
 
 
+def presence_prompt(name: str) -> str:
+    """The text for pictures that show a thing anywhere, rather than as their subject."""
+    return f"a scene with {_with_article(name)} in it"
+
+
 def _prompt(text: str) -> str:
     text = " ".join(text.lower().split()).rstrip(".")
-    if text.startswith("a photo of "):
+    if text.startswith(("a photo of ", "a scene with ")):
         return f"{text}."
-    article = "" if text.startswith(("a ", "an ", "the ")) else "a "
-    return f"a photo of {article}{text}."
+    return f"a photo of {_with_article(text)}."
+
+
+def _with_article(text: str) -> str:
+    return text if text.startswith(("a ", "an ", "the ")) else f"a {text}"
 
 
 def _identity(collection: CollectionRecord) -> str:

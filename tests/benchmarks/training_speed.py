@@ -94,7 +94,7 @@ def main():
         collection = service.collection()
         ingest(collection, embeddings, tags, names, options.encoder)
         if encoders.has_text(collection.record):
-            arguments = service.database, collection.record, names
+            arguments = service.database, collection.record, [*map(encoders.presence_prompt, names)]
             seconds = timed(lambda: encoders.embed_texts(*arguments))
             rows.append(["Text vectors, once for each name", seconds, "", ""])
             text = encoders.embed_texts(*arguments)

@@ -1,10 +1,10 @@
 """Upright JPEG previews of images, cached on disk until their files change."""
 
 import hashlib
-import tempfile
 from pathlib import Path
 
 from cl_service.errors import NotFoundError, UserError
+from cl_service.files import written_whole
 from cl_service.home import private_folder
 from cl_service.store import images
 from cl_service.store.database import Database
@@ -26,16 +26,10 @@ def preview(database: Database, image_id: int, side: int) -> bytes | None:
         jpeg = thumbnail(read_file(location), side)
     except (OSError, UserError):
         return None
-    write_whole(cached, jpeg)
+    cached.parent.mkdir(parents=True, exist_ok=True)
+    with written_whole(cached, replace=True) as partial:
+        partial.write_bytes(jpeg)
     return jpeg
-
-
-def write_whole(file: Path, content: bytes) -> None:
-    """Write a file so that no other request reads a part of it."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=file.parent, delete=False) as partial:
-        partial.write(content)
-    Path(partial.name).replace(file)
 
 
 def _cache_file(location: str, side: int) -> Path:

@@ -4,11 +4,11 @@ import threading
 from pathlib import Path
 
 from cl_service.errors import NotFoundError, UserError
+from cl_service.files import written_whole
 from cl_service.home import private_folder
 from cl_service.vision.decoding import decode, thumbnail
 from cl_service.vision.files import digest
 from cl_service.vision.unreadable import UnreadableImage
-from cl_service.workflows.thumbnails import write_whole
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 KEPT = 20
@@ -24,8 +24,12 @@ def keep(content: bytes) -> str:
         raise UserError(f"Cannot read the file. {error}") from None
     upload_id = digest(content).hex()
     with _keeping:
-        write_whole(_folder() / upload_id, content)
-        for old in sorted(_folder().iterdir(), key=lambda file: -file.stat().st_mtime_ns)[KEPT:]:
+        _folder().mkdir(exist_ok=True)
+        with written_whole(_folder() / upload_id, replace=True) as partial:
+            partial.write_bytes(content)
+        for old in sorted(_folder().glob("[!.]*"), key=lambda file: -file.stat().st_mtime_ns)[
+            KEPT:
+        ]:
             old.unlink(missing_ok=True)
     return upload_id
 

@@ -34,6 +34,8 @@ def test_the_gallery_pages_filters_and_forgives_typing(site, shop):
     mistyped = site.json("/concepts", text="florral")
     assert (mistyped["total"], mistyped["concepts"][0]["name"]) == (0, "floral")
     assert site.json("/concepts")["concepts"][-1]["name"] == "sale"
+    assert site.json("/concept", name="sale")["histogram"]["matches"] == 0
+    assert "cannot be told from the pictures" in site.get("/concept", name="sale").text
 
 
 def test_a_montage_repeats_no_photo_and_obeys_people(site, shop):

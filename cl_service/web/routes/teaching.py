@@ -91,7 +91,9 @@ def list_sessions(here: Here, start: Start = 0) -> Sessions:
 def start_session(here: Here, given: Beginning) -> Summary:
     """Start from a text, image ids, an upload or a concept; or start a concept's spot check."""
     if not given.spot_check:
-        like = [*given.like, *([uploads.read(given.upload)] if given.upload else [])]
+        like: list[int | bytes] = [*given.like]
+        if given.upload:
+            like.append(uploads.read(given.upload))
         return _summary(here, here.photos.feedback(like, text=given.text, concept=given.concept))
     if not given.concept:
         raise UserError("Name the concept to check.")

@@ -15,7 +15,7 @@ from cl_service.workflows.browsing.tiles import Ranking, Tile
 
 _BINS = 36
 _NEGATIVES = 8
-_RELATED = 8
+_RELATED = 6
 _LOOK_MONTAGE = 2
 
 
@@ -113,14 +113,14 @@ def _histogram(database: Database, collection: CollectionRecord, concept: Record
     weights = np.concatenate([np.ones(len(best.scores)), np.full(len(rest), 1 / share)])
 
     # The threshold is an edge, so that no bar lies on both sides of it.
-    threshold = concept.threshold if np.isfinite(concept.threshold) else 0
-    low, high = scores.min(initial=threshold - 1), scores.max(initial=threshold + 1)
+    threshold = concept.threshold if concept.visual or not len(scores) else scores.max()
+    low, high = scores.min(initial=threshold) - 0.01, scores.max(initial=threshold) + 0.01
     width = (high - low) / _BINS
     steps = np.arange(np.floor((low - threshold) / width), np.ceil((high - threshold) / width) + 1)
     counts, edges = np.histogram(scores, threshold + width * steps, weights=weights)
 
-    unseen = int(concept.visual and (rest >= threshold).sum() / share)
-    exact = len(best.scores) < profiles.BEST or min(best.scores) < threshold
+    exact = not concept.visual or len(best.scores) < profiles.BEST or min(best.scores) < threshold
+    unseen = 0 if exact else int((rest >= threshold).sum() / share)
     return Histogram(
         edges.tolist(), counts.round().astype(int).tolist(), best.present + unseen, exact
     )

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from cl_service.store import collections, images, jobs
-from cl_service.store.database import Database
+from cl_service.store.database import Database, Record
+from cl_service.workflows import steps
 
 _JOBS = 6
 
@@ -27,6 +28,7 @@ class Job:
     kind: str
     state: str
     step: str | None
+    """What it is doing, while it runs."""
     done: int
     total: int
     unit: str | None
@@ -62,10 +64,7 @@ def collection_names(database: Database) -> list[str]:
 def describe(database: Database, collection: str) -> Status:
     return Status(
         [Counts(*row) for row in collections.overview(database)],
-        [
-            Job(*(getattr(row, name) for name in Job.__annotations__))
-            for row in jobs.overview(database, collection, _JOBS)
-        ],
+        [_job(row) for row in jobs.overview(database, collection, _JOBS)],
     )
 
 
@@ -74,3 +73,18 @@ def failures(database: Database, collection: str, start: int, count: int) -> Fai
     rows = images.failures(database, collection, end + 1)
     files = [Failure(row.image_id, row.key, row.path, row.error) for row in rows[start:end]]
     return Failures(files, end if len(rows) > end else None)
+
+
+def _job(row: Record) -> Job:
+    step = steps.named(row.step).title if row.step and row.state == "running" else None
+    return Job(
+        row.job_id,
+        row.kind,
+        row.state,
+        step,
+        row.done,
+        row.total,
+        row.unit,
+        row.error,
+        row.started_at,
+    )

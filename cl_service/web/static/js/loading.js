@@ -14,7 +14,9 @@ export function prepare(root) {
   shapeTiles(root);
   for (const marker of root.querySelectorAll("[data-more]")) nearing.observe(marker);
   for (const time of root.querySelectorAll("time")) {
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const moment = new Date(time.dateTime);
+    const isToday = moment.toDateString() === new Date().toDateString();
+    time.textContent = (isToday ? "today, " : "") + moment.toLocaleString([], isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
   }
 }
 

@@ -11,8 +11,6 @@ from cl_service.workflows import scoring
 from tests.shop import make_shop
 from tests.web.sites import served
 
-BUSY = ("queued", "running")
-
 
 def ids(images):
     return [image["image_id"] if isinstance(image, dict) else image.image_id for image in images]
@@ -141,9 +139,10 @@ def test_review_lists_the_open_issues_and_corrections_reach_training(site, shop)
     site.post("/judgements", {"concept": "floral", "verdicts": verdicts}, 204)
     assert listed() == in_sql - missing
     site.post("/train", status=202)
-    while (job := site.json("/status")["jobs"][0])["kind"] != "train" or job["state"] in BUSY:
+    while "data-running" in site.get("/parts/status").text:
         time.sleep(0.1)
-    assert job["state"] == "done"
+    job = site.json("/status")["jobs"][0]
+    assert (job["kind"], job["state"]) == ("train", "done")
     relearnt = shop.service.sql("SELECT concept FROM cl.concepts WHERE version > 1")
     assert [row.concept for row in relearnt] == ["floral"]
     assert set(verdicts) <= set(ids(shop.photos.match("floral", k=None)))

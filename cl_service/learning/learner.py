@@ -13,6 +13,9 @@ from cl_service.learning.concept import LearntConcept
 from cl_service.learning.evidence import Evidence
 from cl_service.learning.naming import Namer
 
+# Memory grows with the tags in a batch, so a batch of very common labels is taken in parts.
+TAGS_AT_ONCE = 1_000_000
+
 
 class Learner(ABC):
     """Learns labels in batches. A label's concept does not depend on the others in its batch."""
@@ -30,11 +33,16 @@ class Learner(ABC):
 
     def learn(self, columns: Sequence[int]) -> list[LearntConcept]:
         """The concepts of these columns of the evidence."""
-        if not len(columns):
-            return []
-        keys = [zlib.crc32(self.evidence.names[column].encode()) for column in columns]
-        rngs = [np.random.default_rng([self.seed, key]) for key in keys]
-        return self._learn(assess(self.evidence, self.background, columns), rngs)
+        listed = np.asarray(columns, int)
+        sizes = np.diff(self.evidence.labels.indptr)[listed]
+        rounds = (sizes.cumsum() - sizes) // TAGS_AT_ONCE
+        concepts = []
+        for number in np.unique(rounds):
+            some = listed[rounds == number].tolist()
+            keys = [zlib.crc32(self.evidence.names[column].encode()) for column in some]
+            rngs = [np.random.default_rng([self.seed, key]) for key in keys]
+            concepts += self._learn(assess(self.evidence, self.background, some), rngs)
+        return concepts
 
     @abstractmethod
     def _learn(

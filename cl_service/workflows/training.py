@@ -62,6 +62,9 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
             _fit(job, late, lambda amount: None)
         concepts.discard_drafts(database, collection_id, keep=_outdated(job, fitter))
         _retire_and_recount(job, fitter)
+        # Scoring maps the embeddings afresh, and should not hold the learner's as well.
+        del fitter
+        _gathered.cache_clear()
         published = scoring.publish_batch(database, collection_id, _BATCH, advance)
         collections.update(
             database,
@@ -69,7 +72,6 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
             trained_at_stamp=_stamp(job),
             train_options=job.options["train"],
         )
-    _gathered.cache_clear()
     if published:
         images.refresh_statistics(database, "concepts", "concept_names", "matches", "embeddings")
 

@@ -42,7 +42,8 @@ def retired(database: Database, collection_id: int) -> Rows:
 
 def judgements(database: Database, collection_id: int, concept_id: int) -> dict[int, bool | None]:
     """What people said of the concept in this collection's images, oldest first."""
-    query = """SELECT image_id, present FROM cl_store.judgements JOIN cl_store.images USING (image_id)
+    query = """SELECT image_id, present
+               FROM cl_store.judgements JOIN cl_store.images USING (image_id)
                WHERE collection_id = %s AND concept_id = %s ORDER BY judged_at, image_id"""
     return dict(database.rows(query, [collection_id, concept_id]))
 

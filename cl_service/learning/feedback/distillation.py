@@ -7,34 +7,38 @@ from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback.round import Round
 from cl_service.learning.feedback.rows import best
 
-THRESHOLD = float(np.log(1 / 2))
-"""A probability of one in three. F1 peaks where the probability is half the F1 to be had."""
-SIZES = (1, 3, 6, 10)
-AGREEMENT = 0.93
+THRESHOLD = float(np.log(1 / 3))
+"""A probability of one in four. F1 peaks where the probability is half the F1 to be had."""
+SIZES = (1, 1, 1, 3, 6, 10)
+"""The number of detectors in each attempt. Each attends more to what the last one misplaced."""
+AGREEMENT = 0.95
 """The share of the session's best images that the detectors should put among their best."""
 TOP = 100
 LEADERS, BACKGROUND = 2000, 3000
-RIDGE = 0.02
+RIDGE = 0.05
 
 
 def distil(current: Round) -> tuple[Floats, Floats]:
-    """(M, d) float16 weights and (M,) biases, whose best response is the log-odds of relevance.
+    """(M, d) float16 weights and (M,) biases, whose best response is the log-odds of relevance."""
+    start = current.posterior.start.detectors
+    weights, biases = _imitate(current) if start is None or len(current.lesson.answers) else start
+    return weights.astype(np.float16), biases.astype(np.float32)
 
-    M is the least that reaches `AGREEMENT`, or else the one that comes closest.
-    """
+
+def _imitate(current: Round) -> tuple[Floats, Floats]:
+    """The first attempt that reaches `AGREEMENT`, or else the one that comes closest."""
     rows, targets, importance = _targets(current)
     vectors = current.space.originals(rows)
-    top = min(TOP, max(len(rows) // 10, 1))
+    wanted = np.searchsorted(rows, current.ranking(min(TOP, 1 + len(rows) // 4))[0])
     attempts = []
     for size in SIZES:
         weights, biases = _fit(vectors, targets, importance, size)
-        scores = (vectors @ weights.T + biases).max(1)
-        agreement = np.isin(best(scores, top), best(targets, top)).mean()
-        attempts.append((agreement, weights, biases))
-        if agreement >= AGREEMENT:
+        found = best((vectors @ weights.T + biases).max(1), len(wanted))
+        attempts.append((np.isin(found, wanted).mean(), (weights, biases)))
+        if attempts[-1][0] >= AGREEMENT:
             break
-    _, weights, biases = max(attempts, key=lambda attempt: attempt[0])
-    return weights.astype(np.float16), biases.astype(np.float32)
+        importance[np.setxor1d(found, wanted)] *= 4
+    return max(attempts, key=lambda attempt: attempt[0])[1]
 
 
 def _targets(current: Round) -> tuple[Ints, Floats, Floats]:
@@ -47,13 +51,13 @@ def _targets(current: Round) -> tuple[Ints, Floats, Floats]:
     targets = np.empty(len(rows), np.float32)
     targets[order] = np.sort(current.posterior.log_odds(rows))[::-1]
     importance = np.empty_like(targets)
-    importance[order] = 0.05 + 1 / (1 + (np.arange(len(rows)) / (3 * TOP)) ** 2)
+    importance[order] = 0.02 + 1 / (1 + (np.arange(len(rows)) / (2 * TOP)) ** 2)
 
     judged = np.searchsorted(rows, lesson.rows)
     yes, no = judged[lesson.relevant], judged[~lesson.relevant]
-    targets[yes] = targets[yes].clip(min=max(THRESHOLD, targets[order[:TOP][-1]]) + 1)
-    targets[no] = targets[no].clip(max=min(THRESHOLD, targets[order[:TOP][-1]]) - 1)
-    importance[judged] = 3
+    last = targets[order[:TOP][-1]]
+    targets[yes] = targets[yes].clip(min=THRESHOLD + 1)
+    targets[no] = targets[no].clip(max=min(THRESHOLD - 1, last - 0.5))
     return rows, targets, importance
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from cl_service.arrays import Floats, Ints
+from cl_service.arrays import Bools, Floats, Ints
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.posterior import Posterior
 from cl_service.learning.feedback.rows import best, split, unit
@@ -24,14 +24,17 @@ REPULSION = 0.1
 """The slides' γ: an irrelevant image says far less than a relevant one."""
 REINFORCEMENT = 1.0
 """The slides' b."""
-MEMBERS = 2000
-SAME_TOPIC = 0.6
+MEMBERS, FLOOR = 2000, 0.1
+"""A topic moves at most so many images, each at least this probably relevant."""
+SAME_TOPIC = 0.5
+"""The cosine between two sessions' members from which they are taken to seek one thing."""
 MAX_JUDGEMENTS = 1000
-FLOOR = 0.1
-SHARP = 1.0
+"""Of one topic, since the cost of a fit grows with their cube."""
+JUDGED = 4.0
+"""The log-odds that a judgement adds for its own image, beyond what the classifier makes of it."""
 
 
-def gram_update(factor: Floats, judged: Ints, relevant: Floats, width: int) -> Floats:
+def gram_update(factor: Floats, judged: Ints, relevant: Bools) -> Floats:
     """F' with F'F'ᵀ = (1 − ρ)K + ρ(TKTᵀ + b·uuᵀ), where K = FFᵀ.
 
     T replaces each relevant row by their mean, so TF = F + D with D zero elsewhere, and the sum is
@@ -53,7 +56,7 @@ def gram(space: Space, lessons: Sequence[Lesson]) -> Learned:
     rows = _judged_rows(lessons)
     factor = space.originals(rows)
     for number, lesson in enumerate(lessons, 1):
-        factor = gram_update(factor, np.searchsorted(rows, lesson.rows), lesson.relevant, 0)
+        factor = gram_update(factor, np.searchsorted(rows, lesson.rows), lesson.relevant)
         if factor.shape[1] > space.width + MAX_TERMS * (1 if number == len(lessons) else 2):
             heads, terms = np.hsplit(factor, [space.width])
             factor = np.hstack([heads, terms @ np.linalg.eigh(terms.T @ terms)[1][:, -MAX_TERMS:]])
@@ -116,15 +119,12 @@ def _members(space: Space, lesson: Lesson) -> sparse.csr_array:
     """(1, N): how probably each image is relevant, zero for all but the most probable."""
     posterior = Posterior(space, lesson)
     rows = np.union1d(posterior.shortlist(), lesson.rows)
-    log_odds = SHARP * posterior.log_odds(rows)
-    log_odds[np.searchsorted(rows, lesson.rows)] += np.where(lesson.relevant, 1, -1) * PIN
+    log_odds = posterior.log_odds(rows)
+    log_odds[np.searchsorted(rows, lesson.rows)] += np.where(lesson.relevant, JUDGED, -JUDGED)
     kept = best(log_odds, MEMBERS)
     kept = kept[expit(log_odds[kept]) > FLOOR]
     places = np.zeros(len(kept), int), rows[kept]
     return sparse.csr_array((expit(log_odds[kept]), places), (1, space.size), np.float32)
-
-
-PIN = 1.0
 
 
 def _group(members: sparse.csr_array) -> list[list[int]]:

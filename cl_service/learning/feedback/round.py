@@ -9,10 +9,11 @@ import numpy as np
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback import selection
 from cl_service.learning.feedback.lesson import Lesson
-from cl_service.learning.feedback.posterior import SHORTLIST, Posterior, Start
+from cl_service.learning.feedback.posterior import SHORTLIST, Posterior
 from cl_service.learning.feedback.problem import Problem, points
 from cl_service.learning.feedback.rows import best, split
 from cl_service.learning.feedback.space import Space
+from cl_service.learning.feedback.start import Start
 from cl_service.learning.feedback.strategy import Strategy
 
 NEIGHBOURHOOD = 500

@@ -7,6 +7,7 @@ import numpy as np
 
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.round import Round
+from cl_service.learning.feedback.rows import split, unit, widen
 from cl_service.learning.feedback.strategy import DEFAULT_STRATEGY, Strategy
 from tests.data import data_path, read_rows
 
@@ -55,3 +56,41 @@ def average_precision(ranking, members):
 def quality(current, members):
     """The average precision of the whole ranking, judged images included."""
     return average_precision(current.ranking(len(members))[0], members)
+
+
+def sessions(categories, each, seed):
+    """`each` pairs of members and a one-example lesson for every category."""
+    generator = np.random.default_rng(seed)
+    return [(members, example(members, generator)) for members in categories for _ in range(each)]
+
+
+def mean_quality(space, tasks, rounds=5, batch=5, strategy=DEFAULT_STRATEGY):
+    """The MAP of the sessions' last rankings."""
+    ends = ((finish(space, lesson, m, rounds, batch, strategy), m) for m, lesson in tasks)
+    return float(np.mean([quality(current, members) for current, members in ends]))
+
+
+def finish(*arguments, **options):
+    *_, last = teach(*arguments, **options)
+    return last
+
+
+def past_sessions(space, categories, count, generator, wrong=0.0):
+    """Lessons of ten rounds of ten on random categories, with a share of `wrong` judgements."""
+    lessons = []
+    for number in generator.integers(len(categories), size=count):
+        members = categories[number]
+        answers = members ^ (generator.random(len(members)) < wrong)
+        lessons.append(finish(space, example(members, generator), answers, 10, 10).lesson)
+    return lessons
+
+
+def enlarged(embeddings, size, generator):
+    """`size` variations on real embeddings, each blended with two others, and the row of each."""
+    real = widen(embeddings)
+    sources = generator.integers(len(real), size=(3, size))
+    made = np.empty((size, real.shape[1]), np.float16)
+    for rows in split(np.arange(size)):
+        own, *others = real[sources[:, rows]]
+        made[rows] = unit(own + 0.35 * sum(others))
+    return made, sources[0]

@@ -54,8 +54,9 @@ def create(database: Database, name: str, encoder: dict[str, Any]) -> Collection
     """The new collection, or the one that another process has just made."""
     database.execute(
         """WITH made AS (INSERT INTO cl_store.collections (name, encoder) VALUES (%s, %s)
-                         ON CONFLICT DO NOTHING RETURNING collection_id)
-           INSERT INTO cl_store.answers SELECT collection_id, collection_id FROM made""",
+                         ON CONFLICT DO NOTHING RETURNING collection_id, name)
+           INSERT INTO cl_store.answers
+           SELECT collection_id, collection_id, name, name FROM made""",
         [name, encoder],
     )
     return named(database, name)
@@ -127,7 +128,10 @@ def require_same_encoder(database: Database, collection_id: int, other: str) -> 
 
 def add_source(database: Database, collection_id: int, source_id: int) -> bool:
     """Let another collection's concepts answer for this one. False if they already do."""
-    insert = "INSERT INTO cl_store.answers VALUES (%s, %s) ON CONFLICT DO NOTHING"
+    insert = """INSERT INTO cl_store.answers
+                SELECT c.collection_id, source.collection_id, c.name, source.name
+                FROM cl_store.collections c, cl_store.collections source
+                WHERE c.collection_id = %s AND source.collection_id = %s ON CONFLICT DO NOTHING"""
     return bool(database.execute(insert, [collection_id, source_id]))
 
 

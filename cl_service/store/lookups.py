@@ -15,8 +15,7 @@ def concepts(database: Database, collection: str, k: int | None) -> Rows:
     return database.rows(
         """SELECT k.concept, k.kind, k.positives, k.visualness, k.visual,
                   k.collection AS concept_collection
-           FROM cl.concepts k JOIN cl_store.collections source ON source.name = k.collection
-           JOIN cl_store.answers a ON a.source_id = source.collection_id
+           FROM cl.concepts k JOIN cl_store.answers a ON a.source = k.collection
            WHERE a.collection_id = cl_store.collection_id(%s)
            ORDER BY k.visual DESC, k.positives DESC, k.concept LIMIT %s""",
         [collection, k],

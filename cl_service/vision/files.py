@@ -95,7 +95,7 @@ def _read_s3(path: str) -> bytes:
     try:
         import s3fs
     except ImportError:
-        raise UserError("s3:// images need an extra: pip install 'conceptlearner[s3]'.") from None
+        raise UserError("s3:// images need the extra s3: pip install s3fs.") from None
     store = s3fs.S3FileSystem(
         config_kwargs={
             "connect_timeout": SILENCE_SECONDS,

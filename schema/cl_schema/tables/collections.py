@@ -36,6 +36,10 @@ answers = Table(
         ForeignKey("cl_store.collections.collection_id", ondelete="CASCADE"),
         primary_key=True,
     ),
+    # The two names, which never change. They spare the views two joins, and Postgres reorders
+    # only eight tables at a time: those saved are left for the user's own.
+    Column("collection", Text, nullable=False),
+    Column("source", Text, nullable=False),
 )
 
 text_vectors = Table(

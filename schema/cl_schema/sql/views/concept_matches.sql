@@ -1,11 +1,10 @@
 CREATE OR REPLACE VIEW cl.concept_matches AS
-SELECT m.image_id, c.name AS collection, i.key, k.name AS concept, s.name AS concept_collection,
+SELECT m.image_id, a.collection, i.key, k.name AS concept, a.source AS concept_collection,
        m.score, cl_store.sigmoid(m.score) AS probability
 FROM cl_store.matches m
 JOIN cl_store.images i ON i.image_id = m.image_id AND i.collection_id = m.collection_id
-JOIN cl_store.collections c ON c.collection_id = m.collection_id
 JOIN cl_store.concepts k ON k.concept_id = m.concept_id
-JOIN cl_store.collections s ON s.collection_id = k.collection_id
+JOIN cl_store.answers a ON a.collection_id = m.collection_id AND a.source_id = k.collection_id
 WHERE m.present;
 
 COMMENT ON VIEW cl.concept_matches IS

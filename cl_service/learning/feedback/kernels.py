@@ -29,7 +29,7 @@ def sigmoid(left: Floats, right: Floats) -> Floats:
 
 def triangular(left: Floats, right: Floats) -> Floats:
     """1 − |x − y| / 2, which is zero at the far side of the sphere."""
-    return 1 - np.sqrt((2 - 2 * linear(left, right)).clip(min=0)) / 2
+    return np.asarray(1 - np.sqrt((2 - 2 * linear(left, right)).clip(min=0)) / 2)
 
 
 def chi2(left: Floats, right: Floats) -> Floats:

@@ -79,7 +79,8 @@ def topics(space: Space, lessons: Sequence[Lesson]) -> Learned:
     """Sessions that sought the same thing are pooled into a topic, and each topic is one term.
 
     An image's term is its probability under a classifier fitted to all the topic's judgements, so
-    images that nobody judged gain too, and a wrong judgement is outvoted.
+    images that nobody judged gain too, and a wrong judgement is outvoted. The judged images also
+    move as in `vectors`.
     """
     members = sparse.vstack([_members(space, lesson) for lesson in lessons]).tocsr()
     groups = _group(members)[:MAX_TERMS]
@@ -90,11 +91,13 @@ def topics(space: Space, lessons: Sequence[Lesson]) -> Learned:
         for group in groups
     ]
     terms = sparse.vstack(columns).T.tocsr()
-    rows = np.flatnonzero(np.diff(terms.indptr))
+    drawn = vectors(space, lessons)
+    rows = np.union1d(np.flatnonzero(np.diff(terms.indptr)), drawn.rows)
+    heads = Space(space.embeddings, drawn)
     moved = np.empty((len(rows), space.width + len(groups)), np.float16)
     for places in split(np.arange(len(rows))):
         part = rows[places]
-        moved[places] = unit(np.hstack([space.originals(part), terms[part].toarray()]))
+        moved[places] = unit(np.hstack([heads.vectors(part), terms[part].toarray()]))
     return Learned(rows, moved)
 
 
@@ -146,5 +149,5 @@ def _pool(lessons: Sequence[Lesson]) -> Lesson:
     """The latest lesson, with every image judged as most of the lessons judged it."""
     rows, places = np.unique(np.concatenate([own.rows for own in lessons]), return_inverse=True)
     votes = np.bincount(places, np.concatenate([2.0 * own.relevant - 1 for own in lessons]))
-    kept = best(np.abs(votes), min(MAX_JUDGEMENTS, np.count_nonzero(votes)))
+    kept = best(np.abs(votes), min(MAX_JUDGEMENTS, int(np.count_nonzero(votes))))
     return replace(lessons[-1], rows=rows[kept], relevant=votes[kept] > 0)

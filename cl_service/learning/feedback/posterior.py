@@ -60,7 +60,7 @@ class Posterior:
             _feature_kernel(self.space.features(part), self._judged.features) @ self._coefficients
             for part in split(rows)
         ]
-        scores = np.concatenate(parts) + self._start_weight * self.start[rows]
+        scores: Floats = np.concatenate(parts) + self._start_weight * self.start[rows]
         return scores + self._term_scores[rows] if len(self._term_weights) else scores
 
     def covariance(self, rows: Ints) -> Floats:

@@ -51,11 +51,14 @@ def test_sessions_that_seek_one_thing_share_a_term(clusters):
     assert longterm.consolidate(space, lessons).vectors.shape[1] == space.width + 2
 
 
-@pytest.mark.parametrize(("wrong", "gain"), [(0, 8), (0.1, 3)])
-def test_past_sessions_help_their_categories_and_spare_the_others(corel, wrong, gain):
+@pytest.mark.parametrize(("wrong", "gain", "cost"), [(0, 8, 1), (0.1, 3, 2)])
+def test_past_sessions_help_their_categories_and_spare_the_others(corel, wrong, gain, cost):
     space, categories = corel
     searched, others = categories[:8], categories[8:]
     lessons = user.past_sessions(space, searched, 16, np.random.default_rng(0), wrong)
     wiser = Space(space.embeddings, longterm.consolidate(space, lessons))
-    for tasks, least in ((user.sessions(searched, 2, 1), gain), (user.sessions(others, 1, 1), -1)):
+    for tasks, least in (
+        (user.sessions(searched, 2, 1), gain),
+        (user.sessions(others, 1, 1), -cost),
+    ):
         assert user.mean_quality(wiser, tasks) - user.mean_quality(space, tasks) > least

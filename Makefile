@@ -11,8 +11,9 @@ demo: .venv/installed
 
 install: .venv/installed
 
+# A process for each core, so one thread in each. A file's tests share their servers and workers.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

@@ -88,7 +88,7 @@ def _commands():
 
 
 def _classes():
-    from cl_service.api.teaching import Session
+    from cl_service.api.session import Session
 
     yield "## Connecting"
     yield _member("cl_service.connect", cl_service.connect)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import comb, ndtri
 
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.background import Background
@@ -20,6 +20,7 @@ from cl_service.learning.noise import infer_presence
 # two hundred does), and by more than so many standard deviations however many they are.
 LEAST_SIGNIFICANCE = 2.3
 LEAST_SEPARATION = 0.3
+FEWEST_ORDERINGS = 200
 # Of max(z, 0), for a standard normal z.
 UPPER_HALF_MEAN = 1 / math.sqrt(2 * math.pi)
 UPPER_HALF_SPREAD = math.sqrt(0.5 - UPPER_HALF_MEAN**2)
@@ -85,6 +86,10 @@ def _visualness(pool: Pool, scores: Floats, groups: Ints) -> float:
     # Twice the usual variance: every pair of positives supports itself from both ends.
     error = math.sqrt(2 / independent + 2 / others.sum())
     margin = separation - max(LEAST_SIGNIFICANCE * error, LEAST_SEPARATION)
+    # Among a dozen images no margin can be that wide, yet a flawless ranking is still no accident.
+    flawless = scores[positive].min() > scores[~positive].max()
+    if flawless and comb(independent + others.sum(), independent) >= FEWEST_ORDERINGS:
+        margin = max(margin, LEAST_SEPARATION)
     return math.tanh(max(margin, 0) / 2)
 
 

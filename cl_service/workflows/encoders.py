@@ -63,8 +63,26 @@ def embed_file(collection: CollectionRecord, data: bytes) -> Floats:
 
 
 def embed_texts(database: Database, collection: CollectionRecord, texts: Sequence[str]) -> Floats:
-    """Unit vectors (n, d) for photos of these things. Each is computed once and then stored."""
-    prompts = [_prompt(text) for text in texts]
+    """Unit vectors (n, d) for photos of these things."""
+    return _embed(database, collection, [_as_subject(text) for text in texts])
+
+
+def embed_labels(database: Database, collection: CollectionRecord, names: Sequence[str]) -> Floats:
+    """Vectors (n, d) for pictures that show these things, as their subject or anywhere."""
+    vectors = _embed(database, collection, [text for name in names for text in _prompts(name)])
+    means: Floats = vectors.reshape(len(names), -1, collection.dimensions).mean(axis=1)
+    return means
+
+
+def unembedded(database: Database, collection: CollectionRecord, names: Sequence[str]) -> set[str]:
+    """The names for which `embed_labels` would have to run the model."""
+    prompts = [text for name in names for text in _prompts(name)]
+    known = text_vectors.find(database, _identity(collection), prompts)
+    return {name for name in names if not all(text in known for text in _prompts(name))}
+
+
+def _embed(database: Database, collection: CollectionRecord, prompts: list[str]) -> Floats:
+    """Each prompt's vector is computed once, and then stored."""
     known = text_vectors.find(database, _identity(collection), prompts)
     if new := sorted(set(prompts) - set(known)):
         vectors = load(collection).embed_texts(new).astype(np.float16)
@@ -73,22 +91,13 @@ def embed_texts(database: Database, collection: CollectionRecord, texts: Sequenc
     return np.array([known[prompt] for prompt in prompts], np.float32)
 
 
-def unembedded(database: Database, collection: CollectionRecord, texts: Sequence[str]) -> list[str]:
-    """The texts for which `embed_texts` would have to run the model."""
-    known = text_vectors.find(database, _identity(collection), [_prompt(text) for text in texts])
-    return [text for text in texts if _prompt(text) not in known]
+def _prompts(name: str) -> tuple[str, str]:
+    return _as_subject(name), f"a scene with {_with_article(name)} in it."
 
 
-def presence_prompt(name: str) -> str:
-    """The text for pictures that show a thing anywhere, rather than as their subject."""
-    return f"a scene with {_with_article(name)} in it"
-
-
-def _prompt(text: str) -> str:
+def _as_subject(text: str) -> str:
     text = " ".join(text.lower().split()).rstrip(".")
-    if text.startswith(("a photo of ", "a scene with ")):
-        return f"{text}."
-    return f"a photo of {_with_article(text)}."
+    return f"{text}." if text.startswith("a photo of ") else f"a photo of {_with_article(text)}."
 
 
 def _with_article(text: str) -> str:

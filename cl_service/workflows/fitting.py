@@ -43,7 +43,6 @@ class Fitter:
         self.vocabulary = vocabulary.gather(database, collection.collection_id, options)
         self.terms = self.vocabulary.terms
         self.column_of = {term.stem: column for column, term in enumerate(self.terms)}
-        self.prompts = [encoders.presence_prompt(term.name) for term in self.terms]
         self.uses_text = options.method == "robust" and encoders.has_text(collection)
 
     def is_current(self, column: int, learnt: Record) -> bool:
@@ -80,7 +79,7 @@ class Fitter:
         vectors, names = known.stored.vectors, [term.name for term in self.terms]
         text = None
         if self.uses_text:
-            text = encoders.embed_texts(self._database, self._collection, self.prompts)
+            text = encoders.embed_labels(self._database, self._collection, names)
         evidence = Evidence(
             vectors if len(known.rows) == len(vectors) else vectors[known.rows],
             known.labels,

@@ -25,15 +25,15 @@ _LABELS_PER_TASK = 256
 
 def _plan_describe(job: Job) -> Iterator[tuple[Payload, int]]:
     if _is_due(job) and (fitter := _fitter(job)).uses_text:
-        new = set(encoders.unembedded(job.database, job.collection, fitter.prompts))
-        yield from _tasks(key for key, n in fitter.column_of.items() if fitter.prompts[n] in new)
+        new = encoders.unembedded(job.database, job.collection, [t.name for t in fitter.terms])
+        yield from _tasks(term.stem for term in fitter.terms if term.name in new)
 
 
 def _describe(job: Job, payload: Payload, advance: Advance) -> None:
     fitter = _fitter(job)
-    texts = [fitter.prompts[column] for column in _columns(fitter, payload["stems"])]
-    for start in range(0, len(texts), 32):
-        advance(len(encoders.embed_texts(job.database, job.collection, texts[start : start + 32])))
+    names = [fitter.terms[column].name for column in _columns(fitter, payload["stems"])]
+    for start in range(0, len(names), 16):
+        advance(len(encoders.embed_labels(job.database, job.collection, names[start : start + 16])))
 
 
 def _plan_fit(job: Job) -> Iterator[tuple[Payload, int]]:

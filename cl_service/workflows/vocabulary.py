@@ -15,6 +15,9 @@ from cl_service.store.database import Database
 from cl_service.store.matrix import Matrix
 from cl_service.workflows.train_options import TrainOptions
 
+_LARGEST_SHOOT = 200
+_LARGEST_SHOOT_SHARE = 0.1
+
 
 @dataclass(frozen=True)
 class Term:
@@ -166,7 +169,14 @@ def _near_duplicates(database: Database, collection_id: int, stored: Matrix) -> 
     members, group_ids = duplicates.of_collection(database, collection_id)
     rows = stored.rows_of(members)
     groups = stored.image_ids.copy()
-    groups[rows[rows >= 0]] = group_ids[rows >= 0]
+    rows, group_ids = rows[rows >= 0], group_ids[rows >= 0]
+    # In a uniform collection (icons, scans, renders) likeness chains a whole class together. That
+    # is a look and not a photo shoot, and holding it out whole would leave nothing to learn from.
+    firsts = np.unique(stored.fingerprints[rows], return_index=True)[1]
+    distinct, pictures = np.unique(group_ids[firsts], return_counts=True)
+    largest = min(_LARGEST_SHOOT, _LARGEST_SHOOT_SHARE * len(groups))
+    shoots = ~np.isin(group_ids, distinct[pictures > largest])
+    groups[rows[shoots]] = group_ids[shoots]
     return groups
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cl_cli.options import detach_option, limit, prints_rows, with_collection
+from cl_cli.options import detach_option, hosts_option, limit, prints_rows, with_collection
 from cl_cli.output import remark
 from cl_cli.workers import report_detached
 
@@ -37,9 +37,7 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="Write the pictures with their boxes into this folder.",
 )
-@click.option(
-    "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
-)
+@hosts_option
 @detach_option
 @limit(None)
 @prints_rows

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cl_cli.options import given, prints_rows, with_collection
+from cl_cli.options import given, hosts_option, prints_rows, with_collection
 from cl_cli.output import counted, remark
 
 if TYPE_CHECKING:
@@ -15,9 +15,6 @@ if TYPE_CHECKING:
 _existing = click.Path(exists=True, path_type=Path)
 _column = click.option(
     "--column", metavar="NAME", help="The column of classes, if its name does not give it away."
-)
-_private_hosts = click.option(
-    "--allow-private-hosts", is_flag=True, help="Boxes: also fetch images from private addresses."
 )
 
 
@@ -44,7 +41,7 @@ _private_hosts = click.option(
     help="Boxes: ignore true ones under this share of the picture, such as 0.02.",
 )
 @click.option("--route", type=click.Choice(["patches", "paper"]), help="Boxes: as for detect.")
-@_private_hosts
+@hosts_option
 @prints_rows
 @with_collection
 def evaluate(
@@ -96,7 +93,7 @@ def evaluate(
 @click.option("--by-name", is_flag=True, help="Choose only among detectors named like the class.")
 @_column
 @click.option("--replace", is_flag=True, help="Replace other concepts that have a class's name.")
-@_private_hosts
+@hosts_option
 @prints_rows
 @with_collection
 def select(photos: "Collection", **options: Any) -> "Rows":

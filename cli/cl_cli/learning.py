@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cl_cli import summaries
-from cl_cli.options import combined, connect, detach_option, file_options, given, with_collection
+from cl_cli.options import (
+    combined,
+    connect,
+    detach_option,
+    file_options,
+    given,
+    hosts_option,
+    with_collection,
+)
 from cl_cli.output import counted, remark
 
 if TYPE_CHECKING:
@@ -56,9 +64,7 @@ _index_option = click.option(
     help="Whether to index 100,000 images or more for similarity search.",
 )
 _extract_options = combined(
-    click.option(
-        "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
-    ),
+    hosts_option,
     click.option(
         "--images-per-task",
         type=click.IntRange(1, 10**6),

@@ -49,6 +49,9 @@ def prints_rows(command: Callable[..., "Rows | None"]) -> Command:
     return wrapper
 
 
+hosts_option = click.option(
+    "--allow-private-hosts", is_flag=True, help="Also fetch images from private addresses."
+)
 detach_option = click.option(
     "--detach", is_flag=True, help="Hand the job to the workers, print its id and return."
 )

@@ -94,10 +94,10 @@ def main():
         collection = service.collection()
         ingest(collection, embeddings, tags, names, options.encoder)
         if encoders.has_text(collection.record):
-            arguments = service.database, collection.record, [*map(encoders.presence_prompt, names)]
-            seconds = timed(lambda: encoders.embed_texts(*arguments))
+            arguments = service.database, collection.record, names
+            seconds = timed(lambda: encoders.embed_labels(*arguments))
             rows.append(["Text vectors, once for each name", seconds, "", ""])
-            text = encoders.embed_texts(*arguments)
+            text = encoders.embed_labels(*arguments)
         whole, gigabytes = train_command()
     evidence = evidence_of(embeddings, tags, names=names, text=text)
     fitting = timed(lambda: fit_all(evidence))

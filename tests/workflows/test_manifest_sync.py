@@ -29,7 +29,7 @@ def test_rows_of_one_key_and_file_merge_and_all_others_are_kept(service, tmp_pat
         {"sku": "007", "file": "a.jpg", "tags": "red", "size": "S", "note": ""},
         {"sku": "007", "file": "b.jpg", "tags": "", "size": "S", "note": ""},
         {"sku": "007", "file": "a.jpg", "tags": "Red;wool", "size": "L", "note": "x"},
-        {"sku": 'Ab "é"\\', "file": "a.jpg", "tags": "{a\\b}", "size": "M", "note": "\\N"},
+        {"sku": 'Ab "é"\\', "file": "a.jpg", "tags": "a{\\b", "size": "M", "note": "\\N"},
     ]
     manifest, vectors = write_manifest(tmp_path, rows, np.eye(4, 5) * 3)
     service.collection().ingest(manifest, embeddings=vectors)
@@ -43,7 +43,7 @@ def test_rows_of_one_key_and_file_merge_and_all_others_are_kept(service, tmp_pat
         ('Ab "é"\\', {"size": "M", "note": "\\N"}, [0, 0, 0, 1, 0]),
     ]
     assert labels_of(service, "007") == ["red", "wool"]
-    assert labels_of(service, 'Ab "é"\\') == ["{a\\b}"]
+    assert labels_of(service, 'Ab "é"\\') == ["a{\\b"]
 
 
 def test_edits_are_noticed_and_dropped_rows_wait_to_be_removed(shop, tmp_path):

@@ -1,5 +1,6 @@
 """Training as a workflow: what is learnt again, what lasts, and what readers see meanwhile."""
 
+import numpy as np
 import psycopg
 import pytest
 
@@ -188,3 +189,24 @@ def test_min_images_grows_with_the_collection():
 def test_paper_options_are_refused_without_the_method():
     with pytest.raises(UserError, match="--method paper"):
         TrainOptions(clusters=4)
+
+
+def test_a_dozen_uniform_pictures_give_matches(service, tmp_path):
+    """Each class is one chain of near-duplicates, and too small for the usual significance."""
+    vectors = np.repeat(np.eye(2, 32), 6, axis=0) + np.random.default_rng(0).normal(
+        0, 0.02, (12, 32)
+    )
+    listed = [{"sku": n, "tags": "circle" if n < 6 else "square"} for n in range(12)]
+    manifest, embeddings = write_manifest(tmp_path, listed, vectors)
+    service.collection().learn(manifest, embeddings=embeddings)
+    assert sorted(row.key for row in service.collection().match("circle")) == list("012345")
+
+
+def test_one_photo_shoot_does_not_make_a_label_visual(service, tmp_path):
+    rng = np.random.default_rng(0)
+    vectors = rng.standard_normal((300, 32))
+    vectors[:20] = vectors[0] + rng.normal(0, 0.05, (20, 32))
+    listed = [{"sku": n, "tags": "nikon" if n < 20 else "other"} for n in range(300)]
+    manifest, embeddings = write_manifest(tmp_path, listed, vectors)
+    service.collection().learn(manifest, embeddings=embeddings)
+    assert service.collection().match("nikon") == []

@@ -5,6 +5,9 @@ RETURNS TABLE (concept text, score real, probability real)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     sources integer[] := ARRAY(SELECT source_id FROM cl_store.answers WHERE collection_id = in_collection);
+    -- A handful of images proves no concept visual, and a ranking still beats no answer.
+    unproven boolean := NOT EXISTS (
+        SELECT FROM cl_store.concepts WHERE collection_id = ANY (sources) AND weights IS NOT NULL AND visual);
     said integer[] := '{}';
     said_names text[] := '{}';
     found_id integer;
@@ -16,7 +19,7 @@ BEGIN
     FOR found_id, concept, score IN
         SELECT c.concept_id, c.name, cl_store.response(query, c.weights, c.biases)
         FROM cl_store.concepts c
-        WHERE c.collection_id = ANY (sources) AND c.weights IS NOT NULL AND c.visual
+        WHERE c.collection_id = ANY (sources) AND c.weights IS NOT NULL AND (c.visual OR unproven)
         ORDER BY 3 DESC, 1
     LOOP
         EXIT WHEN cardinality(said) >= k OR score IS NULL;

@@ -17,7 +17,7 @@ def test_a_saved_concept_ranks_like_its_session(corel, strategy):
     """A category has about 50 members here. Beyond them, the scores are all but tied."""
     space, categories = corel
     shared = {50: [], 100: []}
-    for members, lesson in user.sessions(categories[:6], 1, seed=0):
+    for members, lesson in user.sessions(categories[::3], 1, seed=0):
         last = user.finish(space, lesson, members, 5, 10, strategy)
         scores = saved_scores(last)
         for top, shares in shared.items():

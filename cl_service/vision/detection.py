@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.special import expit
 from sklearn.preprocessing import normalize
 
-from cl_service.arrays import Floats
+from cl_service.arrays import Floats, Ints
 from cl_service.errors import UserError
 from cl_service.vision import regions
 from cl_service.vision.decoding import Picture
@@ -27,13 +27,15 @@ Scorer = Callable[[Floats], Floats]
 # Pictures need no more pixels than this on their shorter side.
 MIN_SIDE = 448
 
-# Twice a 224-pixel pass of SigLIP. Finer grids drift from what the encoders were trained on.
+# Twice the patches of a 224-pixel pass of SigLIP. Finer grids drift from what the encoders were
+# trained on.
 _PATCHES = 400
 _MIN_GRID_SIDE = 4
-# Where regions are formed, as shares of the model's depth. The last blocks blur objects' edges.
-_DEPTHS = (1 / 2, 5 / 6)
+# How much the encoder's attention counts beside a concept's responses. It tells a thing from the
+# ground that goes with it, which the detector has learnt as well.
+_ATTENTION_WEIGHT = 0.45
 # A further box of a concept must score this share of its best one.
-_RUNNER_UP = 0.7
+_RUNNER_UP = 0.5
 
 
 class Box(NamedTuple):
@@ -59,11 +61,17 @@ def find_by_patches(encoder: Encoder, picture: Picture, score: Scorer) -> list[l
     size = (columns * tower.patch_side, rows * tower.patch_side)
     with torch.inference_mode():
         pixels = encoder.to_pixels([picture.image.resize(size, encoder.spec.resample)])
-        embeddings, states = tower.patches(pixels, _DEPTHS)
-    masks = np.vstack([regions.merge_patches(s.cpu().numpy(), rows, columns) for s in states])
-    responses = score(embeddings.cpu().numpy())
-    correlations = _standardised(masks.astype(np.float32)) @ _standardised(responses.T).T
-    return _best_boxes(picture, regions.fit_boxes(masks, rows, columns), correlations)
+        embeddings, attention, states = (part.cpu().numpy() for part in tower.patches(pixels))
+    masks = np.vstack([regions.merge_patches(state, rows, columns) for state in states])
+    maps = _standardised(score(embeddings).T) + _ATTENTION_WEIGHT * _standardised(attention[None])
+    corners = regions.fit_boxes(masks, rows, columns)
+    return [
+        [
+            _box(picture, fits[best], regions.vote(corners, fits, best))
+            for best in _best(corners, fits)
+        ]
+        for fits in _standardised(maps) @ _standardised(masks.astype(np.float32)).T
+    ]
 
 
 def find_by_crops(encoder: Encoder, picture: Picture, score: Scorer) -> list[list[Box]]:
@@ -71,7 +79,10 @@ def find_by_crops(encoder: Encoder, picture: Picture, score: Scorer) -> list[lis
     corners = propose(picture.image)
     side, in_pixels = encoder.spec.side, corners * np.tile(picture.image.size, 2)
     crops = [picture.image.resize((side, side), encoder.spec.resample, tuple(c)) for c in in_pixels]
-    return _best_boxes(picture, corners, expit(score(encoder.embed_pictures(crops)).astype(float)))
+    return [
+        [_box(picture, chances[best], corners[best]) for best in _best(corners, chances)]
+        for chances in expit(score(encoder.embed_pictures(crops)).astype(float)).T
+    ]
 
 
 def _grid(image: Image.Image) -> tuple[int, int]:
@@ -86,12 +97,10 @@ def _standardised(rows: Floats) -> Floats:
     return unit
 
 
-def _best_boxes(picture: Picture, corners: Floats, scores: Floats) -> list[list[Box]]:
-    corners = corners * np.tile([picture.width, picture.height], 2)
-    return [
-        [
-            Box(float(column[kept]), *corners[kept].round(1).tolist())
-            for kept in regions.suppress(corners, column, _RUNNER_UP * column.max())
-        ]
-        for column in scores.T
-    ]
+def _best(corners: Floats, scores: Floats) -> Ints:
+    return regions.suppress(corners, scores, _RUNNER_UP * scores.max())
+
+
+def _box(picture: Picture, score: float, corners: Floats) -> Box:
+    in_pixels = corners * np.tile([picture.width, picture.height], 2)
+    return Box(float(score), *in_pixels.round(1).tolist())

@@ -1,7 +1,8 @@
 """The image side of an encoder: pixels to tokens, and tokens to an embedding."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,6 +11,17 @@ from torch.nn import functional
 from cl_service.vision.checkpoint import Checkpoint
 from cl_service.vision.encoder_spec import EncoderSpec
 from cl_service.vision.transformer import Block, Linear, Norm, read_blocks
+
+
+class Patches(NamedTuple):
+    """What each of a picture's p patches holds, row by row."""
+
+    embeddings: Tensor
+    """(p, d) unit vectors in the space of whole pictures'."""
+    attention: Tensor
+    """(p,) the pooling's logits, averaged over its heads. They are higher on objects."""
+    states: Tensor
+    """(2, p, width of the model) where the patches were read, and a sixth of the model earlier."""
 
 
 class ImageTower:
@@ -34,21 +46,18 @@ class ImageTower:
             tokens = block(tokens)
         return functional.normalize(self._pool(tokens).float(), dim=-1)
 
-    def patches(self, pixels: Tensor, depths: Sequence[float]) -> tuple[Tensor, list[Tensor]]:
-        """For one picture (1, height, width, 3), what each of its p patches holds, row by row.
-
-        Returns unit embeddings (p, d) in the space of whole pictures', and the patches' states
-        (p, width of the model) at each of `depths`, which are shares of the blocks.
-        """
+    def patches(self, pixels: Tensor) -> Patches:
+        """The patches of one picture (1, height, width, 3)."""
         count = (pixels.shape[1] // self.patch_side) * (pixels.shape[2] // self.patch_side)
-        tokens = self._stem(pixels)
-        states = [tokens]
-        for block in self._blocks:
-            tokens = block(tokens)
-            states.append(tokens)
-        embeddings = self._pool.each(tokens)[0, -count:]
-        chosen = [states[round(depth * len(self._blocks))][0, -count:].float() for depth in depths]
-        return functional.normalize(embeddings.float(), dim=-1), chosen
+        depth = round(self._pool.patch_depth * len(self._blocks))
+        states = [self._stem(pixels)]
+        for block in self._blocks[:depth]:
+            states.append(block(states[-1]))
+        return Patches(
+            functional.normalize(self._pool.each(states[-1])[0, -count:].float(), dim=-1),
+            self._pool.logits(states[-1])[0, :, -count:].float().mean(0),
+            torch.cat([states[-1], states[depth - round(depth / 6)]])[:, -count:].float(),
+        )
 
 
 class _Stem:
@@ -102,6 +111,10 @@ class _Stem:
 class _ProbePooling:
     """SigLIP's head: a learnt query attends to the patches."""
 
+    # The share of the blocks after which patches are read. The last blocks copy what the whole
+    # picture shows into its background, and the head can read the patches without them.
+    patch_depth = 5 / 6
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         head = "vision_model.head"
         query, key, value = checkpoint[f"{head}.attention.in_proj_weight"].float().chunk(3)
@@ -129,6 +142,10 @@ class _ProbePooling:
         """For each token, the embedding that would result if the query attended to it alone."""
         return self._finish(self._token_norm(tokens) @ self._value.flatten(0, 1).T)
 
+    def logits(self, tokens: Tensor) -> Tensor:
+        """(n, heads, t) of the query's attention."""
+        return self._logits @ self._token_norm(tokens).mT
+
     def _finish(self, values: Tensor) -> Tensor:
         pooled = self._mix(values)
         return pooled + self._contract(self._expand(self._mlp_norm(pooled)))
@@ -136,6 +153,8 @@ class _ProbePooling:
 
 class _ClassTokenPooling:
     """The last block, run for the class token alone, and what follows it."""
+
+    patch_depth = 1
 
     def __init__(self, checkpoint: Checkpoint, block: Block) -> None:
         self._block = block
@@ -159,3 +178,8 @@ class _ClassTokenPooling:
         else:
             final = self._block(tokens.transpose(0, 1)).transpose(0, 1)
         return self._project(self._norm(final))
+
+    def logits(self, tokens: Tensor) -> Tensor:
+        """(n, heads, t) of the class token's attention, but for a factor."""
+        queries, keys, _ = self._block.project(tokens)
+        return torch.einsum("nhc,nhtc->nht", queries[:, :, 0], keys)

@@ -1,6 +1,7 @@
 """Candidate regions of a picture, from the encoder's own patches, and boxes around them."""
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.cluster import ward_tree
 from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.preprocessing import normalize
@@ -10,6 +11,8 @@ from cl_service.arrays import Bools, Floats, Ints
 _MIN_PATCHES = 4
 _MAX_OVERLAP = 0.3
 _MAX_CONTAINMENT = 0.8
+# A box has e times the vote of one that scores this share of the best score less.
+_VOTING_TEMPERATURE = 0.1
 
 
 def merge_patches(states: Floats, rows: int, columns: int) -> Bools:
@@ -51,16 +54,36 @@ def suppress(boxes: Floats, scores: Floats, floor: float) -> Ints:
 
     A box gives way to a better one that it overlaps, lies within or surrounds.
     """
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    areas = _areas(boxes)
     waiting = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= floor)]
     kept = []
     while len(waiting):
         best, waiting = waiting[0], waiting[1:]
         kept.append(best)
-        low = np.maximum(boxes[best, :2], boxes[waiting, :2])
-        high = np.minimum(boxes[best, 2:], boxes[waiting, 2:])
-        shared = (high - low).clip(min=0).prod(axis=1)
-        apart = shared <= _MAX_OVERLAP * (areas[best] + areas[waiting] - shared)
+        shared, overlaps = _intersect(boxes[best], boxes[waiting])
         outside = shared <= _MAX_CONTAINMENT * np.minimum(areas[best], areas[waiting])
-        waiting = waiting[apart & outside]
+        waiting = waiting[(overlaps <= _MAX_OVERLAP) & outside]
     return np.array(kept, dtype=int)
+
+
+def vote(boxes: Floats, scores: Floats, winner: int) -> Floats:
+    """(4,) the mean of the boxes that overlap the winner, the better ones counting for more.
+
+    Which of several near-equal regions scores best is chance, and their mean is steadier.
+    """
+    voters = _intersect(boxes[winner], boxes)[1] > _MAX_OVERLAP
+    votes = softmax(scores[voters] / (_VOTING_TEMPERATURE * max(scores.max(), 1e-6)))
+    mean: Floats = votes @ boxes[voters]
+    return mean
+
+
+def _areas(boxes: Floats) -> Floats:
+    areas: Floats = (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)
+    return areas
+
+
+def _intersect(box: Floats, others: Floats) -> tuple[Floats, Floats]:
+    """(n,) the area that the box shares with each other, and that as a share of their union."""
+    sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    shared = sides.clip(min=0).prod(axis=1)
+    return shared, shared / (_areas(box) + _areas(others) - shared)

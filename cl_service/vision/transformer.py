@@ -102,13 +102,17 @@ class Block:
 
     def __call__(self, tokens: Tensor, keep: slice = slice(None), causal: bool = False) -> Tensor:
         """The next state of the tokens in `keep`; the others are only attended to."""
-        projected = self._query_key_value(self._attention_norm(tokens))
-        queries, keys, values = projected.unflatten(-1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
+        queries, keys, values = self.project(tokens)
         attended = functional.scaled_dot_product_attention(
             queries[:, :, keep], keys, values, is_causal=causal
         )
         tokens = self._mix(attended.transpose(1, 2).flatten(2)).add_(tokens[:, keep])
         return self._contract(self._expand(self._mlp_norm(tokens))).add_(tokens)
+
+    def project(self, tokens: Tensor) -> Tensor:
+        """(3, n, heads, t, d / heads): the queries, the keys and the values."""
+        projected = self._query_key_value(self._attention_norm(tokens))
+        return torch.unflatten(projected, -1, (3, self._heads, -1)).permute(2, 0, 3, 1, 4)
 
 
 def read_blocks(checkpoint: Checkpoint, prefix: str) -> list[Block]:

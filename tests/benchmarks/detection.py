@@ -1,6 +1,6 @@
 """Boxes on COCO from detectors learnt on its captions, and the paper's route on a sample.
 
-The settings were chosen on 120 of the 950 test images. The others are held out.
+The settings were chosen on 400 of the 950 test images. The others are held out.
 All of them take about a quarter of an hour of one core: `--images 950`.
 """
 
@@ -21,7 +21,7 @@ from tests.data import ENCODERS, data_path, read_rows
 CLASSES = """banana bear bed bench bicycle boat bowl bus cake car cat chair clock dog elephant
 frisbee giraffe horse kite laptop motorcycle orange pizza remote sheep skateboard snowboard
 suitcase surfboard tie toilet train truck tv umbrella""".split()  # noqa: SIM905
-DEVELOPMENT_IMAGES = 120
+DEVELOPMENT_IMAGES = 400
 MIN_AREA = 0.02
 
 

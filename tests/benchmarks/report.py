@@ -2,12 +2,23 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
 
 import cl_service
 from cl_service.progress import Progress
+
+# A child's peak memory starts from its parent's, so a small process stands between the two.
+MEASURER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(done.stderr if done.returncode else 0)
+"""
 
 
 def timed(action, repeats=1):
@@ -18,6 +29,13 @@ def timed(action, repeats=1):
         action()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)
+
+
+def measured(*command):
+    """The wall-clock seconds and the peak megabytes of a command."""
+    output = subprocess.check_output([sys.executable, "-c", MEASURER, *map(str, command)])
+    seconds, peak = map(float, output.split())
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def print_table(title, header, rows):

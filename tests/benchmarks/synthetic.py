@@ -13,23 +13,27 @@ TAG_PRECISION = 0.6
 CHUNK_ROWS = 16_384
 
 
-def mixed_collection(images, labels, encoder="dinov2", seed=0, dimensions=None):
+def mixed_collection(
+    images, labels, encoder="dinov2", seed=0, dimensions=None, sources=SOURCES, frequencies=None
+):
     """(N, d) float16 unit embeddings, (N, L) bool tags and L names.
 
     An image is the sum of three real embeddings, each drawn from the looks of one label: a real
-    photo and its nearest neighbours. Labels are drawn by Zipf's law, and 40% of the tags are then
-    replaced by wrong ones. `dimensions` projects the embeddings at random to another width.
+    photo and its nearest neighbours. Labels are drawn by their `frequencies`, or else by Zipf's
+    law, and 40% of the tags are then replaced by wrong ones. `dimensions` projects the embeddings
+    at random to another width.
     """
     rng = np.random.default_rng(seed)
-    real = np.concatenate([np.load(data_path(f"{name}.{encoder}.npy")) for name in SOURCES])
+    real = np.concatenate([np.load(data_path(f"{name}.{encoder}.npy")) for name in sources])
     real = torch.from_numpy(real).float()
     anchors = rng.permutation(max(labels, len(real)))[:labels] % len(real)
     looks = (real[anchors] @ real.T).topk(LOOKS_PER_LABEL).indices.numpy()
     if dimensions:
         real = real @ torch.from_numpy(rng.standard_normal((real.shape[1], dimensions))).float()
 
-    # The offset flattens the head, so that the commonest label is not on most images.
-    frequencies = 1 / (np.arange(labels) + 10)
+    if frequencies is None:
+        # The offset flattens the head, so that the commonest label is not on most images.
+        frequencies = 1 / (np.arange(labels) + 10)
     shape = (images, LABELS_PER_IMAGE)
     shown, wrong = rng.choice(labels, (2, *shape), p=frequencies / frequencies.sum())
     parts = looks[shown, rng.integers(LOOKS_PER_LABEL, size=shape)]

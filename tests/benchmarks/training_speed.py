@@ -5,8 +5,6 @@ The paper's size: --images 935000 --labels 7437 --sampled 0
 
 import argparse
 import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from cl_service.learning.robust import RobustLearner
 from cl_service.workflows import encoders
 from tests.benchmarks.learning.peers import algorithm_1
-from tests.benchmarks.report import print_table, scratch_service, timed
+from tests.benchmarks.report import measured, print_table, scratch_service, timed
 from tests.benchmarks.synthetic import mixed_collection
 from tests.commands import COMMAND
 from tests.data import ENCODERS
@@ -26,12 +24,6 @@ from tests.learning.worlds import evidence_of
 
 LABELS_PER_BATCH = 256
 LARGEST_SAMPLED = 3000
-# A child's peak memory starts from its parent's, so a small process stands between the two.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def peer_seconds(embeddings, tags, sampled):
@@ -72,14 +64,6 @@ def ingest(collection, embeddings, tags, names, encoder):
     )
 
 
-def train_command():
-    """Seconds and peak gigabytes of `conceptlearner train` on every label."""
-    command = [sys.executable, "-c", PEAK_MEMORY, *COMMAND, "train", "--min-images", "5"]
-    printed = []
-    seconds = timed(lambda: printed.append(subprocess.check_output(command)))
-    return seconds, int(printed[0]) * (1 if sys.platform == "darwin" else 1024) / 1e9
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=200_000)
@@ -98,7 +82,7 @@ def main():
             seconds = timed(lambda: encoders.embed_labels(*arguments))
             rows.append(["Text vectors, once for each name", seconds, "", ""])
             text = encoders.embed_labels(*arguments)
-        whole, gigabytes = train_command()
+        whole, megabytes = measured(*COMMAND, "train", "--min-images", "5")
     evidence = evidence_of(embeddings, tags, names=names, text=text)
     fitting = timed(lambda: fit_all(evidence))
 
@@ -106,9 +90,9 @@ def main():
     if peer:
         rows.append([f"Algorithm 1 on `LinearSVC`, from {options.sampled} labels", peer, 1, ""])
     rows.append(["Fitting the detectors", fitting, peer / fitting if peer else "", ""])
-    rows.append(["The whole `train` command", whole, peer / whole if peer else "", gigabytes])
+    rows.append(["The whole `train` command", whole, peer / whole if peer else "", megabytes])
     title = f"Training: {options.images:,} {options.encoder} embeddings, {options.labels:,} labels"
-    print_table(title, ["", "Seconds", "Times as fast", "Peak GB"], rows)
+    print_table(title, ["", "Seconds", "Times as fast", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

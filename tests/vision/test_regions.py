@@ -1,6 +1,6 @@
 import numpy as np
 
-from cl_service.vision.regions import fit_boxes, merge_patches, suppress
+from cl_service.vision.regions import fit_boxes, merge_patches, suppress, vote
 
 
 def rectangle(rows, columns):
@@ -29,3 +29,9 @@ def test_a_box_is_a_rectangles_outline_and_mostly_ignores_a_stray_patch():
 def test_boxes_give_way_to_better_ones_that_they_overlap_or_lie_within():
     boxes = np.array([[1, 0, 11, 10], [0, 0, 10, 10], [2, 2, 4, 4], [9, 9, 20, 20], [30, 0, 40, 9]])
     assert suppress(boxes, np.array([0.8, 0.9, 0.7, 0.6, 0.1]), floor=0.5).tolist() == [1, 3]
+
+
+def test_near_equal_boxes_are_averaged_and_weak_or_distant_ones_have_no_say():
+    boxes = np.array([[0, 0, 10, 10], [2, 0, 12, 10], [0, 0, 10, 20], [30, 0, 40, 10]])
+    voted = vote(boxes, np.array([0.8, 0.8, 0.1, 0.8]), winner=0)
+    np.testing.assert_allclose(voted, [1, 0, 11, 10], atol=0.01)

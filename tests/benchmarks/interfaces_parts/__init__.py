@@ -1,0 +1,1 @@
+"""The inputs and the features that the benchmark of the interfaces times."""

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from cl_service.arrays import Floats, Ints
-from cl_service.learning.scoring import CHUNK_ROWS, as_tensor, chunks
+from cl_service.learning.scoring import CHUNK_ROWS, as_tensor, mean_of, sum_of
 
 COVARIANCE_ROWS = 16_384
 SAMPLE_ROWS = 4096
@@ -25,8 +25,7 @@ class Background:
         self.count = len(embeddings)
         _, self.groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         self.mates = sizes[self.groups] - 1
-        self.mean = torch.stack([chunk.sum(0) for _, chunk in chunks(embeddings)]).sum(0)
-        self.mean /= self.count
+        self.mean = mean_of(embeddings)
 
         shuffled = np.random.default_rng(seed).permutation(self.count)
         self.sample_rows = np.sort(shuffled[:SAMPLE_ROWS])
@@ -45,12 +44,14 @@ class Background:
 
     def total(self, rows: Ints) -> Tensor:
         """(d,) the sum of these centred rows."""
-        return torch.stack([self.centred(part).sum(0) for part in _parts(rows)]).sum(0)
+        return sum_of(map(self.centred, _parts(rows)))
 
     def project(self, rows: Ints, directions: Tensor) -> Floats:
         """(M, n) the products of directions (M, d) with these centred rows."""
-        products = [directions @ self.centred(part).T for part in _parts(rows)]
-        return torch.cat(products, 1).cpu().numpy()
+        products = directions.new_empty(len(directions), len(rows))
+        for part, place in zip(_parts(rows), products.split(CHUNK_ROWS, 1), strict=True):
+            place.copy_(directions @ self.centred(part).T)
+        return products.cpu().numpy()
 
     def spread(self, directions: Tensor) -> Tensor:
         """(M, 1) the standard deviation of the responses to directions (M, d); never zero."""

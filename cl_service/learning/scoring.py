@@ -1,6 +1,7 @@
 """Scores of images under concepts: each concept's best detector response."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import torch
 from cl_service.arrays import Floats, Ints
 from cl_service.device import best_device
 
-CHUNK_ROWS = 4096
+CHUNK_ROWS = 1024  # Few enough to be widened and used while they are in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,17 @@ def chunks(embeddings: Floats) -> Iterator[tuple[int, torch.Tensor]]:
     """Each run of `CHUNK_ROWS` rows as a tensor, with the number of its first row."""
     for start in range(0, len(embeddings), CHUNK_ROWS):
         yield start, as_tensor(embeddings[start : start + CHUNK_ROWS])
+
+
+def sum_of(parts: Iterable[torch.Tensor]) -> torch.Tensor:
+    """(d,) the sum of all the parts' rows."""
+    # A list of small results would pin each part's freed memory: gigabytes, over a collection.
+    return functools.reduce(torch.Tensor.add_, (part.sum(0) for part in parts))
+
+
+def mean_of(embeddings: Floats) -> torch.Tensor:
+    """(d,) the mean row."""
+    return sum_of(chunk for _, chunk in chunks(embeddings)) / len(embeddings)
 
 
 def responses(embeddings: Floats, weights: Sequence[Floats], biases: Sequence[Floats]) -> Floats:

@@ -57,7 +57,8 @@ class Solver:
 
     def solve(self, problems: Sequence[Problem]) -> list[Machine]:
         machines: dict[int, Machine] = {}
-        for block in _blocks(problems):
+        # The largest first, so that each block fits in the memory that the last one freed.
+        for block in reversed(list(_blocks(problems))):
             solved = self._solve_block([problems[index] for index in block])
             machines.update(zip(block, solved, strict=True))
         return [machines[index] for index in range(len(problems))]

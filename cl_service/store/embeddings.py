@@ -1,4 +1,4 @@
-"""Writing embeddings, and the index on them."""
+"""Writing embeddings, and reading a few."""
 
 from typing import Any
 
@@ -7,13 +7,9 @@ import pyarrow as pa
 
 from cl_service.arrays import Floats, Ints
 from cl_service.store import bulk, collections
-from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 
-MAX_DIMENSIONS = 16_000  # pgvector's limit for a halfvec,
-_MAX_INDEXED_DIMENSIONS = 4_000  # and for one in an HNSW index.
-# Below this an exact scan takes a few hundredths of a second, and an index is not worth building.
-INDEXED_FROM = 100_000
+MAX_DIMENSIONS = 16_000  # pgvector's limit for a halfvec.
 
 # The tables whose rows, by `image_id`, are computed from that image's embedding or content.
 DERIVED_TABLES = ("matches", "duplicates", "detections", "learned_vectors")
@@ -98,49 +94,3 @@ def of_contents(
         binary=True,
     )
     return {row.digest: row.embedding.to_numpy() for row in rows}
-
-
-def wants_index(database: Database, collection: CollectionRecord) -> bool:
-    if collection.dimensions > _MAX_INDEXED_DIMENSIONS or collection.images < INDEXED_FROM:
-        return False
-    ready = collections.overview(database, collection.name)[0].ready
-    absent = database.value("SELECT to_regclass(%s) IS NULL", [_index(collection.collection_id)])
-    return bool(absent and ready >= INDEXED_FROM)
-
-
-def build_index(database: Database, collection: CollectionRecord) -> None:
-    """Build the HNSW index that `cl_store.nearest` looks for. Readers go on meanwhile."""
-    # A graph that outgrows maintenance_work_mem is finished on disk, a hundred times as slowly.
-    kilobytes = collection.images * (2 * collection.dimensions + 1024) // 1000 + 65536
-    with database.transaction():
-        database.execute(
-            # The server does not tell its memory, but effective_cache_size is about half of it.
-            """SELECT set_config('maintenance_work_mem',
-                                 least(%s, setting::bigint * 8, 2147483647) || 'kB', true)
-               FROM pg_settings WHERE name = 'effective_cache_size'""",
-            [kilobytes],
-        )
-        database.execute(
-            f"""CREATE INDEX IF NOT EXISTS {_index(collection.collection_id).partition(".")[2]}
-                ON cl_store.embeddings
-                USING hnsw ((embedding::halfvec({collection.dimensions})) halfvec_ip_ops)
-                WHERE collection_id = {collection.collection_id}"""
-        )
-
-
-def indexed_so_far(database: Database) -> int:
-    """How many vectors the index build that is under way has taken in."""
-    return int(
-        database.value(
-            """SELECT coalesce(max(tuples_done), 0) FROM pg_stat_progress_create_index
-               WHERE datname = current_database() AND relid = 'cl_store.embeddings'::regclass"""
-        )
-    )
-
-
-def drop_index(database: Database, collection_id: int) -> None:
-    database.execute(f"DROP INDEX IF EXISTS {_index(collection_id)}")
-
-
-def _index(collection_id: int) -> str:
-    return f"cl_store.embeddings_hnsw_{collection_id:d}"

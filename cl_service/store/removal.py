@@ -1,6 +1,14 @@
 """Deleting images and collections. The photo files are never touched."""
 
-from cl_service.store import collections, concepts, embeddings, feedback, feedback_memory, matrix
+from cl_service.store import (
+    collections,
+    concepts,
+    embeddings,
+    feedback,
+    feedback_memory,
+    matrix,
+    similarity_index,
+)
 from cl_service.store.database import Database
 
 
@@ -50,5 +58,5 @@ def clear_embeddings(database: Database, collection_id: int) -> None:
         )
     feedback.clear_vectors(database, collection_id)
     feedback_memory.clear(database, collection_id)
-    embeddings.drop_index(database, collection_id)
+    similarity_index.drop(database, collection_id)
     collections.restamp(database, collection_id, "embeddings")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cl_service.store import embeddings
+from cl_service.workflows import indexing
 from tests.benchmarks.report import print_table, scratch_service
 from tests.data import ENCODERS, data_path, read_rows
 from tests.shop import write_manifest
@@ -42,7 +42,7 @@ def main():
 
         service.sql("VACUUM FULL")
         sizes = {table: size(table) for table in ("images", "embeddings", "matches")}
-        embeddings.build_index(service.database, photos.record)
+        indexing.build(service.database, photos.record)
         sizes["similarity index"] = size("embeddings") - sizes["embeddings"]
         matches = service.database.value("SELECT count(*) FROM cl_store.matches") / len(rows)
 

@@ -5,7 +5,8 @@ import psycopg
 import pytest
 
 from cl_service import NotFoundError, UserError
-from cl_service.store import embeddings
+from cl_service.store import similarity_index
+from cl_service.workflows import indexing
 from tests.shop import LOOKS, make_shop, write_manifest
 
 
@@ -123,10 +124,14 @@ def test_similar_images_are_the_nearest_and_never_the_image_itself(shop):
             shop.service.sql(by_vector, [bad])
 
 
-def test_the_index_gives_k_rows_whatever_the_settings(shop, monkeypatch):
+@pytest.mark.parametrize(("least_recall", "kind"), [(0, "bit_hamming"), (2, "halfvec_ip")])
+def test_either_index_gives_k_rows_whatever_the_settings(shop, monkeypatch, least_recall, kind):
     exact = shop.photos.similar_images(10, 200)
-    monkeypatch.setattr(embeddings, "INDEXED_FROM", 100)
+    monkeypatch.setattr(similarity_index, "INDEXED_FROM", 100)
+    monkeypatch.setattr(indexing, "_LEAST_RECALL", least_recall)
     shop.photos.extract()
+    definition = "SELECT pg_get_indexdef('cl_store.embeddings_hnsw_1'::regclass)"
+    assert kind in shop.service.database.value(definition)
     shop.service.sql("SET hnsw.ef_search = 3; SET enable_seqscan = off; SET enable_sort = off")
     scans = "SELECT pg_stat_get_xact_numscans('cl_store.embeddings_hnsw_1'::regclass)"
     with shop.service.database.transaction():
@@ -139,6 +144,21 @@ def test_the_index_gives_k_rows_whatever_the_settings(shop, monkeypatch):
     shop.photos.remove_images(*{row["sku"] for row in shop.rows[20:]})
     left = shop.photos.status().images
     assert len(shop.photos.similar_images(1, 100)) == left - 1
+
+
+def test_vectors_too_wide_for_pgvector_to_index_get_an_index_of_signs(
+    service, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(similarity_index, "INDEXED_FROM", 100)
+    rng = np.random.default_rng(0)
+    vectors = np.maximum(rng.normal(size=(150, 16)) @ rng.normal(size=(16, 4096)), 0)
+    manifest, file = write_manifest(tmp_path, [{"key": f"k{n}"} for n in range(150)], vectors)
+    photos = service.collection()
+    photos.ingest(manifest, embeddings=file)
+    assert service.database.value("SELECT to_regclass('cl_store.embeddings_hnsw_1')")
+    exact = "SELECT key FROM cl.similar_images(%s::real[]::vector, 6, exact => true) OFFSET 1"
+    expected = service.database.values(exact, [vectors[0].tolist()])
+    assert [row.key for row in photos.similar_images("k0", 5)] == expected
 
 
 def test_variants_that_share_a_photo_are_duplicates(shop):

@@ -7,18 +7,23 @@ RETURNS TABLE (image_id bigint, similarity real)
 LANGUAGE plpgsql STABLE ROWS 10 SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     callers_effort text := current_setting('hnsw.ef_search', true);
+    -- An expression of `embedding`: the vector itself, or its signs, which only give candidates.
+    indexed text := pg_get_indexdef(to_regclass('cl_store.embeddings_hnsw_' || in_collection), 1, false);
+    by_signs boolean := indexed LIKE '%binary_quantize%';
+    effort integer := least(CASE WHEN by_signs THEN 600 ELSE 160 END + 4::bigint * k, 1000);
     ids bigint[];
     similarities real[];
 BEGIN
-    IF NOT exact AND k <= 250 AND to_regclass('cl_store.embeddings_hnsw_' || in_collection) IS NOT NULL THEN
-        PERFORM set_config('hnsw.ef_search', least(160 + 4 * k, 1000)::text, true);
-        -- The index is on a cast and for one collection, so both must be literals here.
+    IF NOT exact AND indexed IS NOT NULL AND k <= 250 THEN
+        PERFORM set_config('hnsw.ef_search', effort::text, true);
+        -- The index is on an expression and for one collection, so both must be literals here.
         EXECUTE format(
-            'SELECT array_agg(image_id), array_agg(-distance) FROM (
-                 SELECT image_id, embedding::halfvec(%s) <#> $1 AS distance FROM cl_store.embeddings
-                 WHERE collection_id = %s ORDER BY distance LIMIT $2 + 1) found
-             WHERE image_id IS DISTINCT FROM $3', vector_dims(query), in_collection)
-        INTO ids, similarities USING query, k, except_image;
+            'SELECT array_agg(image_id), array_agg(-(embedding <#> $1)) FROM (
+                 SELECT image_id, embedding FROM cl_store.embeddings WHERE collection_id = %s
+                 ORDER BY %2$s %3$s (SELECT %2$s FROM (VALUES ($1)) query (embedding)) LIMIT $2) found
+             WHERE image_id IS DISTINCT FROM $3',
+            in_collection, indexed, CASE WHEN by_signs THEN '<~>' ELSE '<#>' END)
+        INTO ids, similarities USING query, CASE WHEN by_signs THEN effort ELSE k + 1 END, except_image;
         PERFORM set_config('hnsw.ef_search', callers_effort, true);
         IF cardinality(ids) >= k THEN
             RETURN QUERY SELECT * FROM unnest(ids, similarities) ORDER BY 2 DESC, 1 LIMIT k;

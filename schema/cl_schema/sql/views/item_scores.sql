@@ -1,5 +1,6 @@
 -- An anti-join, so that only the items that a query's other filters and joins leave are scored.
--- GROUP BY would score every image first.
+-- GROUP BY would score every image first. `= ANY` can use the index but not a hash join, which
+-- would copy every embedding.
 CREATE OR REPLACE VIEW cl.item_scores AS
 SELECT e.image_id, k.collection, e.key, k.concept, k.concept_collection,
        cl_store.response(e.embedding, k.weights, k.biases) AS score,
@@ -8,7 +9,7 @@ FROM cl_store.scorers k
 JOIN cl_store.embeddings e USING (collection_id)
 WHERE NOT EXISTS (
     SELECT FROM cl_store.embeddings better
-    WHERE better.collection_id = e.collection_id AND better.key = e.key
+    WHERE better.collection_id = ANY (ARRAY[e.collection_id]) AND better.key = ANY (ARRAY[e.key])
       AND better.image_id <> e.image_id
       AND (cl_store.response(better.embedding, k.weights, k.biases), e.image_id)
         > (cl_store.response(e.embedding, k.weights, k.biases), better.image_id));

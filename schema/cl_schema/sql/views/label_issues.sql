@@ -1,16 +1,20 @@
+-- Sorted before the images are looked up, so that a query for the surest few stops after those.
 CREATE OR REPLACE VIEW cl.label_issues AS
-SELECT i.image_id, c.name AS collection, i.key, k.name AS label,
-       CASE WHEN found.confidence > 0 THEN 'missing' ELSE 'doubtful' END AS issue,
-       abs(found.confidence) AS confidence
-FROM cl_store.concepts k
-JOIN cl_store.collections c USING (collection_id)
-CROSS JOIN LATERAL unnest(k.issue_images, k.issue_confidences) found (image_id, confidence)
+SELECT i.image_id, found.collection, i.key, found.label,
+       CASE WHEN found.missing THEN 'missing' ELSE 'doubtful' END AS issue, found.confidence
+FROM (SELECT k.concept_id, c.name AS collection, k.name AS label, k.labels, listed.image_id,
+             listed.confidence > 0 AS missing, abs(listed.confidence) AS confidence
+      FROM cl_store.concepts k
+      JOIN cl_store.collections c USING (collection_id)
+      CROSS JOIN LATERAL (SELECT unnest(k.issue_images), unnest(k.issue_confidences))
+          listed (image_id, confidence)
+      WHERE k.weights IS NOT NULL
+      ORDER BY confidence DESC) found
 JOIN cl_store.images i ON i.image_id = found.image_id
-WHERE k.weights IS NOT NULL
-  -- An issue is settled once the labels are corrected or a person has judged the image.
-  AND (found.confidence > 0) <> (k.labels && (i.tags || i.words || i.phrases))
+-- An issue is settled once the labels are corrected or a person has judged the image.
+WHERE found.missing <> (found.labels && (i.tags || i.words || i.phrases))
   AND NOT EXISTS (SELECT FROM cl_store.judgements j
-                  WHERE j.concept_id = k.concept_id AND j.image_id = i.image_id);
+                  WHERE j.concept_id = found.concept_id AND j.image_id = i.image_id);
 
 COMMENT ON VIEW cl.label_issues IS
 'Labels that look wrong, judged by detectors that did not learn from the image. `issue` is `missing` or `doubtful`, and `confidence` is the chance that the issue is real. An issue goes once the label is corrected or a person judges the image.';

@@ -1,14 +1,16 @@
-"""A collection's embeddings as one memory-mapped matrix, cached on disk until they change."""
+"""A collection's embeddings as one memory-mapped matrix, cached on disk and kept in step."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from filelock import FileLock
 from numpy.typing import NDArray
 
@@ -17,6 +19,9 @@ from cl_service.home import private_folder
 from cl_service.store import bulk, collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
+
+_ARRAYS = ("image_ids", "fingerprints", "vectors")
+_BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -62,8 +67,7 @@ def load(database: Database, collection_id: int) -> Matrix:
             collection = collections.get(database, collection_id)
             folder = owner / str(collection.embeddings_stamp)
             try:
-                arrays = {name: _open(folder / f"{name}.npy") for name in _ARRAYS}
-                return Matrix(**arrays, folder=folder)
+                return _open_all(folder)
             except FileNotFoundError:
                 _download(database, collection, folder)
 
@@ -73,7 +77,8 @@ def discard(database: Database, collection_id: int) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-_ARRAYS = ("image_ids", "fingerprints", "vectors")
+def _open_all(folder: Path) -> Matrix:
+    return Matrix(**{name: _open(folder / f"{name}.npy") for name in _ARRAYS}, folder=folder)
 
 
 def _open(file: Path) -> NDArray[Any]:
@@ -91,37 +96,82 @@ def _cache_folder(database: Database, collection_id: int) -> Path:
 
 def _download(database: Database, collection: CollectionRecord, folder: Path) -> None:
     """Fill the folder, unless the embeddings change meanwhile."""
-    for outdated in folder.parent.glob("*/"):
-        shutil.rmtree(outdated, ignore_errors=True)
+    previous = _take_previous(folder.parent, collection.dimensions)
+    kept, wanted = _compare(database, collection.collection_id, previous)
     partial = Path(tempfile.mkdtemp(dir=folder.parent))
-    unsorted = partial / "unsorted"
-    ids, prints = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    fetched = _fetch(database, collection, wanted, partial / "fetched")
+
+    image_ids = np.concatenate([previous.image_ids[kept], fetched.image_ids])
+    prints = np.concatenate([previous.fingerprints[kept], fetched.fingerprints])
     # Sorted here, since the server would have to spill the vectors to disk or read them by index.
-    query = (
-        "SELECT image_id, fingerprint, embedding FROM cl_store.embeddings WHERE collection_id = %s"
-    )
-    with unsorted.open("wb") as file:
-        for some_ids, some_prints, vectors in bulk.read_vectors(
-            database, query, [collection.collection_id], collection.dimensions
-        ):
-            ids.append(some_ids)
-            prints.append(some_prints)
-            file.write(vectors.data)
-    order = np.argsort(np.concatenate(ids), kind="stable")
-    np.save(partial / "image_ids.npy", np.concatenate(ids)[order])
-    np.save(partial / "fingerprints.npy", np.concatenate(prints)[order])
-    shape = (len(order), collection.dimensions)
+    order = np.argsort(image_ids, kind="stable")
+    np.save(partial / "image_ids.npy", image_ids[order])
+    np.save(partial / "fingerprints.npy", prints[order])
     with (partial / "vectors.npy").open("wb") as file:
+        shape = (len(order), collection.dimensions)
         header = {"descr": "<f2", "fortran_order": False, "shape": shape}
         np.lib.format.write_array_header_1_0(file, header)
-        if len(order):
-            received = np.memmap(unsorted, np.float16, "r", shape=shape)
-            for start in range(0, len(order), 8192):
-                file.write(received[order[start : start + 8192]].data)
-    unsorted.unlink()
+        for start in range(0, len(order), _BLOCK_ROWS):
+            places = order[start : start + _BLOCK_ROWS]
+            block, old = np.empty((len(places), shape[1]), np.float16), places < len(kept)
+            block[old] = previous.vectors[kept[places[old]]]
+            block[~old] = fetched.vectors[places[~old] - len(kept)]
+            file.write(block.data)
     for name in _ARRAYS:  # A power cut must not leave a whole-looking file of zeros.
         with (partial / f"{name}.npy").open("rb") as written:
             os.fsync(written.fileno())
+    (partial / "fetched").unlink()
     current = collections.get(database, collection.collection_id)
     if current.embeddings_stamp == collection.embeddings_stamp:
         partial.rename(folder)
+
+
+def _take_previous(owner: Path, width: int) -> Matrix:
+    """Delete what is outdated. The last whole matrix, or an empty one, stays mapped."""
+    none = np.empty(0, np.int64)
+    previous = Matrix(none, none, np.empty((0, width), np.float16), owner)
+    for folder in owner.glob("*/"):
+        with suppress(FileNotFoundError):
+            if not folder.name.startswith(tempfile.gettempprefix()):
+                outdated = _open_all(folder)
+                previous = outdated if outdated.vectors.shape[1] == width else previous
+        shutil.rmtree(folder, ignore_errors=True)
+    return previous
+
+
+def _compare(
+    database: Database, collection_id: int, previous: Matrix
+) -> tuple[Ints, list[int] | None]:
+    """The rows of `previous` that still hold, and the images to fetch. None means all."""
+    if len(previous.image_ids):
+        stored = bulk.read(
+            database,
+            "SELECT image_id, fingerprint FROM cl_store.embeddings WHERE collection_id = %s",
+            [collection_id],
+            image_id=pa.int64(),
+            fingerprint=pa.int64(),
+        )
+        image_ids, prints = (column.to_numpy() for column in stored.columns)
+        rows = previous.rows_of(image_ids)
+        same = (rows >= 0) & (previous.fingerprints[rows] == prints)
+        if 2 * same.sum() > len(same):
+            return rows[same], image_ids[~same].tolist()
+    return np.empty(0, np.int64), None
+
+
+def _fetch(
+    database: Database, collection: CollectionRecord, wanted: list[int] | None, file: Path
+) -> Matrix:
+    """These images' rows, in the order that the server sends them, mapped from a new file."""
+    query = """SELECT image_id, fingerprint, embedding FROM cl_store.embeddings
+               WHERE collection_id = %(id)s AND (%(all)s OR image_id = ANY (%(some)s::bigint[]))"""
+    parameters = {"id": collection.collection_id, "all": wanted is None, "some": wanted or []}
+    ids, prints = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    with file.open("wb") as output:
+        for batch in bulk.read_vectors(database, query, parameters, collection.dimensions):
+            ids.append(batch[0])
+            prints.append(batch[1])
+            output.write(batch[2].data)
+    shape = (sum(map(len, ids)), collection.dimensions)
+    vectors = np.memmap(file, np.float16, "r", shape=shape) if shape[0] else np.empty(shape, "f2")
+    return Matrix(np.concatenate(ids), np.concatenate(prints), vectors, file.parent)

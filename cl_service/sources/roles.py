@@ -22,6 +22,7 @@ _USUAL = {
         "embedding": "embedding embeddings",
     }.items()
 }
+_REPEATABLE = ("image", "tags", "caption")
 # They are the caption only where no column is called by a plainer name.
 _VAGUE_CAPTIONS = ("text", "comment")
 _FILE = re.compile(r"(?!https?://).*\.[a-z]{3,4}", re.IGNORECASE)
@@ -29,7 +30,7 @@ _FILE = re.compile(r"(?!https?://).*\.[a-z]{3,4}", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Roles:
-    """Column names by role. Only tags, caption and attributes can have several."""
+    """Column names by role. Only image, tags, caption and attributes can have several."""
 
     key: list[str]
     image: list[str]
@@ -71,12 +72,12 @@ def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
         columns = [
             field.name for name in usual for field in free if name in _base_names(field.name)
         ]
-        if role == "image" and len(columns) > 1:
+        if role == "image" and len(columns) > 1 and not _are_numbered_photos(columns, schema.names):
             columns = [_likeliest_image(table, columns, file_name)]
         if role == "caption":
             columns = [c for c in columns if plain_name(c) not in _VAGUE_CAPTIONS] or columns
         found[role] = (
-            sorted(columns, key=schema.names.index) if role in ("tags", "caption") else columns[:1]
+            sorted(columns, key=schema.names.index) if role in _REPEATABLE else columns[:1]
         )
     if not found["image"] and options.key and plain_name(options.key) in _USUAL["image"]:
         found["image"] = found["key"]
@@ -91,6 +92,12 @@ def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
         name for name in found["tags"] if options.tags and plain_name(name) not in _USUAL["tags"]
     }
     return Roles(**found, attributes=[name for name in schema.names if name not in used])
+
+
+def _are_numbered_photos(columns: list[str], header: list[str]) -> bool:
+    """Whether they are `image`, `image 2` and so on, in rows that have no one photo's embedding."""
+    embedded = any(plain_name(column) in _USUAL["embedding"] for column in header)
+    return len({_base_names(column)[1] for column in columns}) == 1 and not embedded
 
 
 def _likeliest_image(table: Table, columns: list[str], file_name: str) -> str:

@@ -73,6 +73,8 @@ class Source:
         self.problems.first.clear()
         self.skipped.clear()
         for chunk in self._table.chunks():
+            if len(self._roles.image) > 1:
+                chunk = _row_per_photo(chunk, self._roles.image)
             batch, faults = self._read(chunk)
             self.rows += len(batch)
             if faults:
@@ -159,6 +161,23 @@ class Source:
         )
         fitting = pc.if_else(pc.equal(widths, self._width), column, None)
         return fitting.cast(pa.list_(pa.float32(), self._width), safe=False)
+
+
+def _row_per_photo(chunk: Chunk, columns: list[str]) -> Chunk:
+    """Each row once for every photo that it names, which is put in the first of these columns."""
+    photos = pa.concat_arrays([as_text(chunk.cells[column]) for column in columns])
+    named = pc.is_valid(photos).to_numpy(zero_copy_only=False).reshape(len(columns), -1).T.copy()
+    named[list(chunk.faults)] = False
+    named[:, 0] |= ~named.any(axis=1)  # A bad row stays, to be reported once.
+    rows, numbers = np.nonzero(named)
+    place = chunk.cells.schema.get_field_index(columns[0])
+    return Chunk(
+        chunk.cells.take(rows).set_column(
+            place, columns[0], photos.take(numbers * len(named) + rows)
+        ),
+        [chunk.places[row] for row in rows.tolist()],
+        {int(np.searchsorted(rows, row)): reason for row, reason in chunk.faults.items()},
+    )
 
 
 def _absolute(path: Path) -> Path:

@@ -52,6 +52,17 @@ def test_named_columns(tmp_path):
     assert source.columns["tags"] == ["Colour", "Category"]
 
 
+def test_numbered_photos_become_a_row_each(tmp_path):
+    text = "sku,Image,Image 2,Image 3,tags\n1,a.jpg,,b.jpg,red\n2,,,,blue\n3,c,d,e,f,g\n4,,h.jpg,,"
+    source, rows = read(write(tmp_path, text))
+    assert [(row["key"], row["name"], row["tags"], row["attributes"]) for row in rows] == [
+        ("1", "a.jpg", ["red"], {}),
+        ("1", "b.jpg", ["red"], {}),
+        ("4", "h.jpg", [], {}),
+    ]
+    assert [place for place, _ in source.problems.first] == ["line 3", "line 4"]
+
+
 def test_several_usual_names(tmp_path):
     text = "id,SKU,File Name,Path,URL,Tag 1,Tag 2,Title,Description\n"
     text += "1,s,a.jpg,x/a.jpg,https://example.org/a.jpg,red,blue,,Soft\n"

@@ -162,3 +162,23 @@ def test_names_captions_and_keys_stay_text_on_every_page(visit, service, tmp_pat
             page.get_by_role("link", name=section, exact=True).click()
             expect(page.locator("h1")).to_contain_text(section)
             check(text)
+
+
+def test_a_concept_is_renamed_hidden_or_deleted_on_its_page(visit, site, shop):
+    shop.photos.define("mine", like=[1])
+    page = visit(site)
+    page.on("dialog", lambda question: question.accept())
+    page.goto("/concept?name=floral")
+    page.get_by_role("button", name="Rename or hide").click()
+    page.get_by_label("Name", exact=True).fill("blue")
+    page.keyboard.press("Enter")
+    expect(page.locator("#editing .bad")).to_contain_text("already")
+    page.get_by_label("Name", exact=True).fill("Flowery")
+    follow(page.get_by_role("button", name="Rename", exact=True))
+    expect(page.locator("h1")).to_have_text("flowery")
+
+    for name, action in (("flowery", "hide"), ("mine", "delete")):
+        page.goto(f"/concept?name={name}")
+        page.get_by_role("button", name=f"Rename or {action}").click()
+        follow(page.get_by_role("button", name=f"{action} it"))
+        assert name not in [row.concept for row in shop.photos.concepts()]

@@ -1,6 +1,7 @@
 """The gallery of concepts, and a concept's page."""
 
 from fastapi import APIRouter
+from pydantic import BaseModel
 from starlette.responses import Response
 
 from cl_service.web.visit import Count, Here, Rank, Start
@@ -13,6 +14,15 @@ pages = APIRouter()
 _CARDS = 24
 # Two such pages lie within the best images that are stored for every concept.
 _TILES = 60
+
+
+class Renaming(BaseModel):
+    name: str
+    new_name: str
+
+
+class Named(BaseModel):
+    name: str
 
 
 @api.get("/concepts")
@@ -36,6 +46,24 @@ def rank_images(
 ) -> concept.ConceptRanking:
     """A page of `cl.top_images` for a concept or a sub-concept."""
     return concept.ranking(here.database, here.record, name, start, count)
+
+
+@api.patch("/concept", status_code=204)
+def rename_concept(here: Here, renaming: Renaming) -> None:
+    """Rename a concept and its label. It answers to the old name too."""
+    here.photos.rename_label(renaming.name, renaming.new_name)
+
+
+@api.post("/concept/hide", status_code=204)
+def hide_concept(here: Here, label: Named) -> None:
+    """Leave a label and its concept out of everything, until `labels restore`."""
+    here.photos.hide_labels(label.name)
+
+
+@api.post("/concept/delete", status_code=204)
+def delete_concept(here: Here, taught: Named) -> None:
+    """Delete a concept that was taught, defined or selected, with its judgements."""
+    here.photos.remove_concept(taught.name)
 
 
 @pages.get("/")

@@ -11,7 +11,7 @@ from cl_service.errors import UserError
 from cl_service.web.rendering import MAX_UPLOAD_MB
 from cl_service.web.routes.images import AS_JPEG, SIDES, jpeg
 from cl_service.web.visit import LARGEST_ID, Count, Here, Rank
-from cl_service.workflows import encoders, uploads
+from cl_service.workflows import uploads
 from cl_service.workflows.browsing import gallery, image, tiles
 
 api = APIRouter(tags=["Search"])
@@ -90,7 +90,7 @@ def search_page(here: Here, wanted: Search) -> Response:
         "search.html",
         wanted=wanted,
         concepts=concepts,
-        has_text=encoders.has_text(record),
+        has_text=record.has_text,
         item=image.with_key(database, record, wanted.text) if wanted.text else [],
         example=wanted.like and image.require_in(database, record, wanted.like),
         sql=wanted.like and image.similar_sql(wanted.like, _TILES),

@@ -14,7 +14,7 @@ from cl_service.errors import UserError
 from cl_service.store.concepts import LABEL_KINDS
 from cl_service.store.database import Rows
 from cl_service.web.visit import Here, Id, ImageId, Start, Verdicts, Visit
-from cl_service.workflows import encoders, uploads
+from cl_service.workflows import uploads
 from cl_service.workflows.browsing.sessions import Summary, summaries
 from cl_service.workflows.browsing.tiles import Tile, tiles
 
@@ -149,7 +149,7 @@ def discard_session(here: Here, session_id: Id) -> None:
 
 @pages.get("/teach")
 def sessions_page(here: Here) -> Response:
-    has_text = encoders.has_text(here.record)
+    has_text = here.record.has_text
     return here.page("sessions.html", found=list_sessions(here), has_text=has_text)
 
 

@@ -1,5 +1,7 @@
 """What the parts of a service, and the parts of a collection, share."""
 
+from collections.abc import Sequence
+
 from cl_service.progress import Progress
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
@@ -21,3 +23,8 @@ class CollectionPart:
     def record(self) -> CollectionRecord:
         """The collection as it is stored now."""
         return collections.named(self.database, self.name)
+
+
+def listed(names: Sequence[str]) -> list[str]:
+    """One name given in place of a list is that name, not its letters."""
+    return [names] if isinstance(names, str) else list(names)

@@ -61,6 +61,7 @@ class Curation(Learning):
     def remove_images(self, *keys: str, missing: bool = False) -> int:
         """Forget the images of these keys, and with `missing` those that are. Files stay."""
         from cl_service.store import removal
+        from cl_service.workflows import thumbnails
 
         collection_id = self.record.collection_id
         ids = removal.missing_images(self.database, collection_id) if missing else []
@@ -68,13 +69,17 @@ class Curation(Learning):
             if not (found := images.with_key(self.database, collection_id, key)):
                 raise NotFoundError(f"The collection {self.name!r} has no key {key!r}.")
             ids += found
-        return removal.remove_images(self.database, collection_id, ids)
+        removed = removal.remove_images(self.database, collection_id, ids)
+        thumbnails.drop_orphans(self.database)
+        return removed
 
     def remove(self) -> None:
         """Delete the whole collection, with all that was learnt and taught in it. Files stay."""
         from cl_service.store import removal
+        from cl_service.workflows import thumbnails
 
         removal.remove_collection(self.database, self.record.collection_id)
+        thumbnails.drop_orphans(self.database)
 
     def _retrain(self) -> None:
         if options := self.record.train_options:

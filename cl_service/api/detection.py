@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from cl_service.api.base import CollectionPart
+from cl_service.api.base import CollectionPart, listed
 from cl_service.errors import UserError
 from cl_service.store.database import Rows
 from cl_service.workflows.lookups import ImageLike
@@ -37,8 +37,9 @@ class Detection(CollectionPart):
         if isinstance(images, str | bytes) or not isinstance(images, Sequence):
             images = [images]
         record = self.record
-        names = [concepts] if isinstance(concepts, str) else concepts
-        search = detection.prepare(self.database, record, names, route, allow_private_hosts)
+        search = detection.prepare(
+            self.database, record, listed(concepts), route, allow_private_hosts
+        )
         if detach:
             if images or draw:
                 raise UserError("--detach searches the whole collection: give no IMAGE or --draw.")
@@ -69,5 +70,6 @@ class Detection(CollectionPart):
             raise UserError("The least area is a share of the picture: 0.02 stands for 2%.")
         database, record, progress = self.database, self.record, self.progress
         boxes = read_truth(database, record, Path(truth), progress, min_area, allow_private_hosts)
-        names = [concepts] if isinstance(concepts, str) else concepts
-        return evaluate(database, record, boxes, names, route, allow_private_hosts, progress)
+        return evaluate(
+            database, record, boxes, listed(concepts), route, allow_private_hosts, progress
+        )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cl_service.api.base import CollectionPart
+from cl_service.api.base import CollectionPart, listed
 from cl_service.store import collections
 from cl_service.store.database import Rows
 
@@ -39,8 +39,9 @@ class Evaluation(CollectionPart):
         if plot is not None:
             evaluation_plot.check_destination(Path(plot))
         known = read_image_truth(self.database, self.record, truth, column, self.progress)
-        names = [concepts] if isinstance(concepts, str) else concepts
-        measures = evaluation.evaluate(self.database, self.record, known, names, self.progress)
+        measures = evaluation.evaluate(
+            self.database, self.record, known, listed(concepts), self.progress
+        )
         if plot is not None:
             evaluation_plot.plot(measures, Path(plot))
         return measures.rows

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cl_service.api.base import CollectionPart
+from cl_service.api.base import CollectionPart, listed
 from cl_service.errors import UserError
 from cl_service.store import collections, images, lookups
 from cl_service.store.database import Record, Rows
@@ -49,7 +49,7 @@ class Lookups(CollectionPart):
 
     def match(self, all_of: Sequence[str], none_of: Sequence[str] = (), k: int | None = 20) -> Rows:
         """The images that match all of some concepts and none of others."""
-        return lookups.match(self.database, _names(all_of), _names(none_of), k, self.name)
+        return lookups.match(self.database, listed(all_of), listed(none_of), k, self.name)
 
     def top_concepts(self, image: ImageLike, k: int = 10) -> Rows:
         """The concepts most likely present in an image."""
@@ -68,7 +68,3 @@ class Lookups(CollectionPart):
     def search(self, text: str, k: int = 20) -> Rows:
         """The images that best fit a text; by concept names if the encoder has no text side."""
         return search(self.database, self.record, text, k, self.progress)
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

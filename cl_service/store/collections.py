@@ -24,6 +24,11 @@ class CollectionRecord:
     train_options: dict[str, Any] | None
 
     @property
+    def has_text(self) -> bool:
+        """Whether the encoder embeds texts too."""
+        return bool(self.encoder.get("has_text"))
+
+    @property
     def dimensions(self) -> int:
         return int(self.encoder["dimensions"])
 

@@ -26,6 +26,11 @@ def location(database: Database, image_id: int) -> str | None:
     return database.value(query, [image_id])  # type: ignore[no-any-return]
 
 
+def existing(database: Database, image_ids: list[int]) -> set[int]:
+    query = "SELECT image_id FROM cl_store.images WHERE image_id = ANY (%s::bigint[])"
+    return set(database.values(query, [image_ids]))
+
+
 def require_in(database: Database, collection_id: int, image_ids: list[int]) -> None:
     strangers = database.values(
         """SELECT id FROM unnest(%s::bigint[]) id WHERE NOT EXISTS (

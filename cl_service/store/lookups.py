@@ -82,10 +82,6 @@ def similar_to_vector(
     return _call(database, call, HalfVector(vector), k, collection, exact)
 
 
-def _call(database: Database, call: str, *arguments: Any) -> Rows:
-    return database.rows(f"SELECT * FROM cl.{call}", arguments)
-
-
 def top_images_for_all(database: Database, concepts: list[str], k: int, collection: str) -> Rows:
     """The images whose weakest score among several concepts is highest."""
     return database.rows(
@@ -96,3 +92,7 @@ def top_images_for_all(database: Database, concepts: list[str], k: int, collecti
            JOIN cl.images i USING (image_id) ORDER BY best.score DESC, image_id""",
         [collection, concepts, k],
     )
+
+
+def _call(database: Database, call: str, *arguments: Any) -> Rows:
+    return database.rows(f"SELECT * FROM cl.{call}", arguments)

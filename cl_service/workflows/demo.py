@@ -7,7 +7,7 @@ from cl_service.home import private_folder
 from cl_service.progress import Progress
 from cl_service.sources.demo import shop
 from cl_service.sources.options import SourceOptions
-from cl_service.store import imports
+from cl_service.store import demo
 from cl_service.store.database import Database
 from cl_service.workflows.importing import import_table
 
@@ -35,16 +35,10 @@ def prepare(database: Database, progress: Progress) -> Path:
 
 def _require_ours(database: Database) -> None:
     """Every generated image and sale says so in `origin`."""
-    foreign = "SELECT EXISTS (SELECT FROM {} IS DISTINCT FROM %s)"
-    images = f"cl.images WHERE collection = '{COLLECTION}' AND attributes ->> 'origin'"
-    if database.value(foreign.format(images), [shop.ORIGIN]):
+    if demo.has_other_images(database, COLLECTION, shop.ORIGIN):
         raise UserError(
             f"The collection {COLLECTION} holds images of your own. To leave it be, run the demo "
             "with another CL_HOME and without CL_DATABASE_URL."
         )
-    columns = imports.columns_of(database, TABLE)
-    if columns is not None and (
-        ("origin", "text") not in columns
-        or database.value(foreign.format(f"public.{TABLE} WHERE origin"), [shop.ORIGIN])
-    ):
+    if demo.has_other_rows(database, TABLE, shop.ORIGIN):
         raise UserError(f"The table {TABLE} holds data of your own. Rename it, then run the demo.")

@@ -69,10 +69,10 @@ def search_collection(
     progress: Progress,
 ) -> None:
     """Store the boxes that these images, or all, still lack. Unreadable files are passed over."""
-    options = {"search": asdict(search), "image_ids": image_ids}
-    job = Job(database, collection.collection_id, options, progress)
+    order = _order(collection, search, image_ids)
+    job = Job(database, collection.collection_id, order.options, progress)
     if image_ids is None or len(image_ids) > _IMAGES_PER_TASK[search.route]:
-        jobs.run(database, collection.collection_id, "detect", ["detect"], options, progress)
+        jobs.carry_out(database, order, progress)
     else:
         # A few images are done here, so that they wait neither for a worker nor for another job.
         with progress.bar(DETECT.title, len(image_ids), DETECT.unit) as advance:
@@ -91,9 +91,7 @@ def leave_to_workers(
     database: Database, collection: CollectionRecord, search: Search, progress: Progress
 ) -> int:
     """Have the workers search the whole collection. Returns the job's id at once."""
-    options = {"search": asdict(search), "image_ids": None}
-    order = Order(collection.collection_id, "detect", ["detect"], options)
-    return jobs.carry_out(database, order, progress, detach=True)
+    return jobs.carry_out(database, _order(collection, search, None), progress, detach=True)
 
 
 def search_file(
@@ -130,6 +128,11 @@ def read_picture(location: str | None, allow_private_hosts: bool) -> "Picture":
     if not location:
         raise UnreadableImage("The image has an embedding but no file.")
     return decode(read_file(location, allow_private_hosts=allow_private_hosts), MIN_SIDE)
+
+
+def _order(collection: CollectionRecord, search: Search, image_ids: list[int] | None) -> Order:
+    options = {"search": asdict(search), "image_ids": image_ids}
+    return Order(collection.collection_id, "detect", ["detect"], options)
 
 
 def _waiting(job: Job, image_ids: list[int] | None) -> Rows:

@@ -37,10 +37,6 @@ def choose(name: str | None, width: int | None, progress: Progress) -> dict[str,
     return {"name": name or UNNAMED, "dimensions": width}
 
 
-def has_text(collection: CollectionRecord) -> bool:
-    return bool(collection.encoder.get("has_text"))
-
-
 def load(collection: CollectionRecord) -> "Encoder":
     if "revision" not in collection.encoder:
         raise UserError(

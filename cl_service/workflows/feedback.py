@@ -13,7 +13,7 @@ from cl_service.progress import Progress
 from cl_service.store import collections, feedback, feedback_concepts, images, matches
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record, Rows
-from cl_service.workflows import encoders, feedback_space, lookups
+from cl_service.workflows import feedback_space, lookups
 from cl_service.workflows.feedback_space import Loaded
 from cl_service.workflows.lookups import ImageLike
 
@@ -219,7 +219,7 @@ def _check_text(
 ) -> None:
     if not text.strip() or len(text) > lookups.MAX_TEXT_CHARACTERS:
         raise UserError(f"Give 1 to {lookups.MAX_TEXT_CHARACTERS:,} characters of text.")
-    if not encoders.has_text(collection):
+    if not collection.has_text:
         names = lookups.concepts_named_in(database, collection, text)
         progress.note(
             f"The encoder {collection.encoder['name']} has no text side, so concepts stand in "

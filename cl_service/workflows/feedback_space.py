@@ -69,7 +69,7 @@ def start_of(database: Database, collection: CollectionRecord, session: Record) 
             vector = file.embedding.to_numpy()
         outside.append((vector.astype(np.float32), file.relevant))
     text = None
-    if session.start_text and encoders.has_text(collection):
+    if session.start_text and collection.has_text:
         text = encoders.embed_texts(database, collection, [session.start_text])[0]
     if session.weights:
         weights = np.stack([vector.to_numpy() for vector in session.weights])
@@ -97,7 +97,7 @@ def _start_detectors(
     try:
         if session.start_concept:
             names = [session.start_concept]
-        elif session.start_text and not encoders.has_text(collection):
+        elif session.start_text and not collection.has_text:
             names = concepts_named_in(database, collection, session.start_text)
         else:
             return None

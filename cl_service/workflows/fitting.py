@@ -43,7 +43,7 @@ class Fitter:
         self.vocabulary = vocabulary.gather(database, collection.collection_id, options)
         self.terms = self.vocabulary.terms
         self.column_of = {term.stem: column for column, term in enumerate(self.terms)}
-        self.uses_text = options.method == "robust" and encoders.has_text(collection)
+        self.uses_text = options.method == "robust" and collection.has_text
 
     def is_current(self, column: int, learnt: Record) -> bool:
         """Whether a concept or a draft, with its `recipe` and `evidence`, still stands."""

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import suppress
-from typing import Any
 
 from cl_service.errors import UserError
 from cl_service.progress import Advance, Progress
@@ -13,21 +12,8 @@ from cl_service.store.jobs import Order
 from cl_service.workflows import dispatch, steps, tasks, watching
 
 
-def run(
-    database: Database,
-    collection_id: int,
-    kind: str,
-    step_names: list[str],
-    options: dict[str, Any],
-    progress: Progress,
-) -> dict[str, int]:
-    """Run a job to its end, after any other on the collection. Returns each step's amount."""
-    job_id = carry_out(database, Order(collection_id, kind, step_names, options), progress)
-    return amounts(database, job_id)
-
-
 def carry_out(database: Database, order: Order, progress: Progress, detach: bool = False) -> int:
-    """Run a job, or with `detach` only hand it to the workers. Returns its id."""
+    """Run a job after any other on its collection, or only hand it to workers. Returns its id."""
     if not detach and not dispatch.has_broker():
         return _run_here(database, order, progress)
     broker = dispatch.open_broker()

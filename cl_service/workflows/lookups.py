@@ -64,7 +64,7 @@ def search(
     """The images that best fit a text: `image_id`, `key`, `path` and `score`."""
     if not text.strip() or len(text) > MAX_TEXT_CHARACTERS:
         raise UserError(f"Search for 1 to {MAX_TEXT_CHARACTERS:,} characters of text.")
-    if collection.encoder.get("has_text"):
+    if collection.has_text:
         from cl_service.workflows import encoders
 
         vector = encoders.embed_texts(database, collection, [text])[0]

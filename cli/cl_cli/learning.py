@@ -7,6 +7,7 @@ import click
 
 from cl_cli import summaries
 from cl_cli.options import (
+    collection_option,
     combined,
     connect,
     detach_option,
@@ -113,7 +114,7 @@ def learn(photos: "Collection", **options: Any) -> None:
 @_source_options
 @click.option("--dry-run", is_flag=True, help="Show how the source is understood; store nothing.")
 @_index_option
-@click.option("--collection", default="default", metavar="NAME", help="The collection.")
+@collection_option
 def ingest(collection: str, dry_run: bool, **options: Any) -> None:
     """Take in a folder or a manifest, or what has changed in it.
 

@@ -9,6 +9,7 @@ import click
 
 from cl_cli import (
     database,
+    demo,
     detection,
     evaluation,
     exchange,
@@ -23,7 +24,7 @@ from cl_service.errors import UserError
 from cl_service.terminal import printable
 
 _SECTIONS = {
-    "Learn": [exchange, learning],
+    "Learn": [demo, learning, exchange],
     "Look up": [lookups],
     "Teach and correct": [feedback, labels],
     "Detect and measure": [detection, evaluation],

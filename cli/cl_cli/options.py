@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
+collection_option = click.option(
+    "--collection", default="default", metavar="NAME", help="The collection."
+)
+format_option = click.option(
+    "--format", "form", type=click.Choice(output.FORMATS), default="table", show_default=True
+)
+
 
 def connect() -> "Service":
     """The service, closed when the command ends."""
@@ -27,7 +34,7 @@ def connect() -> "Service":
 def with_collection(command: Command) -> Command:
     """Adds `--collection`, and passes that collection as the first argument."""
 
-    @click.option("--collection", default="default", metavar="NAME", help="The collection.")
+    @collection_option
     @functools.wraps(command)
     def wrapper(collection: str, **arguments: Any) -> Any:
         return command(connect().collection(collection), **arguments)
@@ -38,9 +45,7 @@ def with_collection(command: Command) -> Command:
 def prints_rows(command: Callable[..., "Rows | None"]) -> Command:
     """Adds `--format`, and prints the rows that the command returns."""
 
-    @click.option(
-        "--format", "form", type=click.Choice(output.FORMATS), default="table", show_default=True
-    )
+    @format_option
     @functools.wraps(command)
     def wrapper(*arguments: Any, form: str, **options: Any) -> None:
         if (rows := command(*arguments, **options)) is not None:

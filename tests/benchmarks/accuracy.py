@@ -37,7 +37,7 @@ def peer_rankings(protocol, encoder, train, tags, slow):
     known, unseen = (protocol.embeddings(split, encoder) for split in ("train", "test"))
     unseen = unseen.astype(np.float32)
     rankings = {"Shrunk LDA": unseen @ peers.shrunk_lda(known, tags)}
-    if encoders.has_text(train.record):
+    if train.record.has_text:
         text = unseen @ encoders.embed_texts(train.database, train.record, protocol.classes).T
         both = (rankings["Shrunk LDA"], text)
         rankings["Shrunk LDA and text"] = sum(scores / scores.std(0) for scores in both)

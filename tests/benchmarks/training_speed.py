@@ -77,7 +77,7 @@ def main():
     with scratch_service() as service:
         collection = service.collection()
         ingest(collection, embeddings, tags, names, options.encoder)
-        if encoders.has_text(collection.record):
+        if collection.record.has_text:
             arguments = service.database, collection.record, names
             seconds = timed(lambda: encoders.embed_labels(*arguments))
             rows.append(["Text vectors, once for each name", seconds, "", ""])

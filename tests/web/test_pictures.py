@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from cl_service.errors import NotFoundError
+from cl_service.home import private_folder
 from cl_service.workflows import uploads
 from tests.data import data_path
 from tests.shop import write_manifest
@@ -91,3 +92,18 @@ def test_only_the_latest_uploads_are_kept(monkeypatch):
     assert uploads.read(last) == files[2].read_bytes()
     with pytest.raises(NotFoundError, match="Drop the file again"):
         uploads.read(first)
+
+
+def test_removed_images_leave_no_thumbnail(service, tmp_path):
+    for name in "ab":
+        Image.new("RGB", (40, 40)).save(tmp_path / f"{name}.jpg")
+    paths = ingest(service, tmp_path, ["a.jpg", "b.jpg"])
+    cache = private_folder("cache") / "thumbnails"
+    shutil.rmtree(cache, ignore_errors=True)
+    with served(service) as site:
+        for path in paths:
+            picture(site, path)
+    service.collection().remove_images("0")
+    assert len(list(cache.rglob("*.jpg"))) == 1
+    service.collection().remove()
+    assert not list(cache.rglob("*.jpg"))

@@ -1,5 +1,6 @@
 """From a file's name in a manifest to the place where it is."""
 
+import functools
 import os
 import posixpath
 import re
@@ -25,7 +26,8 @@ def resolve(written: pa.Array, folder: Path) -> tuple[pa.Array, pa.Array]:
     paths = pc.binary_join_element_wise(base, written, "")
     if not pc.any(unusual).as_py():
         return written, paths
-    paths = rewrite(paths, unusual, lambda path: _locate(path.removeprefix(base), base))
+    finder = _Finder(base)
+    paths = rewrite(paths, unusual, lambda path: finder.locate(path.removeprefix(base)))
     return rewrite(
         paths,
         pc.is_valid(paths),
@@ -33,24 +35,51 @@ def resolve(written: pa.Array, folder: Path) -> tuple[pa.Array, pa.Array]:
     ), paths
 
 
-def _locate(written: str, base: str) -> str:
-    if _URL.match(written):
-        return written
-    name = unquote(written.removeprefix("file://")) if written.startswith("file://") else written
-    name = name.replace("\\", "/")
-    if name.startswith("~/"):
-        name = Path.home().as_posix() + name[1:]
-    names = [name, written, unquote(name)]
-    if name.startswith("/") or _DRIVE.match(name):
-        # A path from another machine: seek ever shorter ends of it in our folder.
-        parts = name.strip("/").split("/")
-        names += ["/".join(parts[start:]) for start in range(len(parts))]
+class _Finder:
+    """Tries the places that a name may mean. Each folder is sought once for all its files."""
+
+    def __init__(self, base: str) -> None:
+        self._base = base
+        self._folders = functools.cache(self._seek)
+
+    def locate(self, written: str) -> str:
+        if _URL.match(written):
+            return written
+        name = (
+            unquote(written.removeprefix("file://")) if written.startswith("file://") else written
+        )
+        name = name.replace("\\", "/")
+        if name.startswith("~/"):
+            name = Path.home().as_posix() + name[1:]
+        folder, slash, file = name.rpartition("/")
+        plain, existing = self._folders(folder + slash)
+        paths = [place + form for place in existing for form in _forms(file)]
+        if written != name:  # A backslash may be part of a file's name.
+            paths.append(self._base + written)
+        # os.path answers no where Path raises, as for a name that is too long.
+        return next(filter(os.path.isfile, paths), plain + file)
+
+    def _seek(self, folder: str) -> tuple[str, list[str]]:
+        """Where the folder plainly is, and the existing ones that it may mean. All end in `/`."""
+        names = [folder]
+        if folder.startswith("/") or _DRIVE.match(folder):
+            # A path from another machine: seek ever shorter ends of it in our folder.
+            parts = folder.lstrip("/").split("/")
+            names += ["/".join(parts[start:]) for start in range(len(parts))]
+        places = [
+            posixpath.normpath(posixpath.join(self._base, form)).rstrip("/") + "/"
+            for name in names
+            for form in _forms(name)
+        ]
+        return places[0], list(filter(os.path.isdir, dict.fromkeys(places)))
+
+
+def _forms(name: str) -> list[str]:
+    if name.isascii() and "%" not in name:
+        return [name]
     # macOS hands out decomposed accents, and other systems tell the two forms apart.
-    paths = dict.fromkeys(
-        posixpath.normpath(posixpath.join(base, form))
-        for name in names
-        for form in (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
-    )
-    first = next(iter(paths))
-    # os.path answers no where Path raises, as for a name that is too long.
-    return first if len(paths) == 1 else next(filter(os.path.isfile, paths), first)
+    return [
+        form
+        for text in (name, unquote(name))
+        for form in (text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text))
+    ]

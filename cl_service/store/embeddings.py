@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cl_service.arrays import Floats, Ints
-from cl_service.store import bulk, collections
+from cl_service.store import bulk, collections, matches
 from cl_service.store.database import Database
 
 MAX_DIMENSIONS = 16_000  # pgvector's limit for a halfvec.
@@ -58,15 +58,18 @@ def put(
 
 def forget(database: Database, collection_id: int, image_ids: list[int]) -> None:
     """Drop these images' embeddings, and all that was computed from them."""
-    had = database.values(
-        "DELETE FROM cl_store.embeddings WHERE image_id = ANY (%s::bigint[]) RETURNING image_id",
+    had = database.rows(
+        """DELETE FROM cl_store.embeddings WHERE image_id = ANY (%s::bigint[])
+           RETURNING image_id, collection_id, key""",
         [image_ids],
     )
     if had:
         for table in DERIVED_TABLES:
             database.execute(
-                f"DELETE FROM cl_store.{table} WHERE image_id = ANY (%s::bigint[])", [had]
+                f"DELETE FROM cl_store.{table} WHERE image_id = ANY (%s::bigint[])",
+                [[image.image_id for image in had]],
             )
+        matches.elect(database, had)
         collections.restamp(database, collection_id, "embeddings")
 
 

@@ -34,7 +34,7 @@ def test_filters_and_joins_come_before_scoring(large):
         assert most_rows(service, f"{select} AND concept IN ('floral', 'blue')") < 5 * images, view
         assert most_rows(service, f"{select} AND key = '0005'") < 50, view
         assert most_rows(service, f"SELECT * FROM cl.{view} WHERE key = '0005'") <= images, view
-    for view in ("concept_scores", "item_scores"):
+    for view in ("concept_scores", "item_scores", "item_matches"):
         cheap = f"""SELECT key FROM cl.{view} s JOIN stock ON sku = key
                     WHERE concept = 'floral' AND collection = 'default' AND cheap
                     ORDER BY score DESC LIMIT 5"""

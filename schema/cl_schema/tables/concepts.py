@@ -111,6 +111,8 @@ matches = Table(
     Column("collection_id", Integer, nullable=False),
     Column("score", REAL, nullable=False),
     Column("present", Boolean, nullable=False),
+    # The best of those present among its item's images. Finding it in a query costs a sort.
+    Column("leads", Boolean, nullable=False),
     Index("matches_by_score", "concept_id", "collection_id", text("score DESC")),
     Index("matches_by_image", "image_id"),
 )

@@ -77,7 +77,8 @@ CREATE TABLE cl_store.matches (
     concept_id INTEGER NOT NULL,
     collection_id INTEGER NOT NULL,
     score REAL NOT NULL,
-    present BOOLEAN NOT NULL
+    present BOOLEAN NOT NULL,
+    leads BOOLEAN NOT NULL
 );
 CREATE INDEX matches_by_image ON cl_store.matches (image_id);
 CREATE INDEX matches_by_score ON cl_store.matches (concept_id, collection_id, score DESC);

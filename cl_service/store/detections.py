@@ -116,10 +116,11 @@ def record_size(database: Database, image_id: int, width: int, height: int) -> N
     )
 
 
-def embedded_images(database: Database, collection_id: int) -> Rows:
-    """Each `image_id`, `key`, `path`, `width` and `height`."""
+def embedded_images(database: Database, collection_id: int, keys: list[str] | None = None) -> Rows:
+    """Each `image_id`, `key`, `path`, `width` and `height`, of these keys or of all."""
     return database.rows(
         """SELECT image_id, key, path, width, height FROM cl_store.images
-           WHERE collection_id = %s AND status = 'ready' ORDER BY image_id""",
-        [collection_id],
+           WHERE collection_id = %(collection)s AND status = 'ready'
+             AND (%(keys)b::text[] IS NULL OR key = ANY (%(keys)b)) ORDER BY image_id""",
+        {"collection": collection_id, "keys": keys},
     )

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -54,11 +54,11 @@ def read_image_truth(
         )
     else:
         given = read_classes(Path(source), column)
-    records = detections.embedded_images(database, collection.collection_id)
-    by_key = defaultdict(list)
-    for record in records:
+    by_key, by_name = defaultdict(list), {}
+    for record in detections.embedded_images(database, collection.collection_id, [*given.classes]):
         by_key[record.key].append(record)
-    by_name = images_by_name(records) if given.classes.keys() - by_key.keys() else {}
+    if len(by_key) < len(given.classes):
+        by_name = images_by_name(detections.embedded_images(database, collection.collection_id))
 
     found: dict[int, set[str]] = defaultdict(set)
     strangers = 0
@@ -92,8 +92,8 @@ def check_coverage(
 
 
 def file_spellings(name: str) -> list[str]:
-    file = PurePosixPath(name.replace("\\", "/"))
-    return [name, file.name, file.stem]
+    file = name.replace("\\", "/").rpartition("/")[2]
+    return [name, file, file.rpartition(".")[0] or file]
 
 
 def images_by_name(records: Rows) -> dict[str, Record | None]:

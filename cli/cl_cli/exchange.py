@@ -31,7 +31,7 @@ def export(
     replace: bool,
     collection: str,
 ) -> None:
-    """Write results to a .csv or .parquet file, or tags to XMP sidecars.
+    """Write results as CSV or Parquet, or tags as XMP sidecars.
 
     Example: conceptlearner export scores.parquet --view item_scores
     """

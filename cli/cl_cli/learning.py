@@ -58,6 +58,9 @@ _source_options = combined(
     ),
     click.option("--tag-separator", metavar="TEXT", help="What parts the tags in a cell."),
     file_options,
+    click.option(
+        "--dry-run", is_flag=True, help="Show how the source is understood; store nothing."
+    ),
 )
 _index_option = click.option(
     "--index/--no-index",
@@ -93,26 +96,36 @@ _train_options = combined(
 )
 
 
+def _preview(options: dict[str, Any]) -> None:
+    from cl_service.sources.options import SourceOptions
+    from cl_service.workflows.ingest import preview
+
+    reading = {name: options[name] for name in SourceOptions.__annotations__}
+    summaries.preview(preview(options["source"], SourceOptions(**reading)))
+
+
 @click.command()
 @_source_options
 @_train_options
 @_extract_options
 @_index_option
 @detach_option
-@with_collection
-def learn(photos: "Collection", **options: Any) -> None:
+@collection_option
+def learn(collection: str, dry_run: bool, **options: Any) -> None:
     """Learn concepts from a folder or a manifest.
 
     Runs ingest, extract and train. Run it again to resume, or to take in what has changed.
 
     Example: conceptlearner learn listings.csv --tags colour,category
     """
-    summaries.report(photos, photos.learn(**given(options)), trained=True)
+    if dry_run:
+        return _preview(options)
+    photos = connect().collection(collection)
+    return summaries.report(photos, photos.learn(**given(options)), trained=True)
 
 
 @click.command()
 @_source_options
-@click.option("--dry-run", is_flag=True, help="Show how the source is understood; store nothing.")
 @_index_option
 @collection_option
 def ingest(collection: str, dry_run: bool, **options: Any) -> None:
@@ -123,14 +136,9 @@ def ingest(collection: str, dry_run: bool, **options: Any) -> None:
     Example: conceptlearner ingest shop.csv --embeddings shop.npy --encoder facebook/dinov2-small
     """
     if dry_run:
-        from cl_service.sources.options import SourceOptions
-        from cl_service.workflows.ingest import preview
-
-        reading = {name: options[name] for name in SourceOptions.__annotations__}
-        summaries.preview(preview(options["source"], SourceOptions(**reading)))
-    else:
-        photos = connect().collection(collection)
-        summaries.report(photos, photos.ingest(**given(options)), trained=False)
+        return _preview(options)
+    photos = connect().collection(collection)
+    return summaries.report(photos, photos.ingest(**given(options)), trained=False)
 
 
 @click.command()

@@ -28,8 +28,10 @@ def print_rows(rows: "Rows", form: str = "table") -> None:
     elif form == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows(map(_csv_cell, row) for row in (rows.columns, *rows))
-    elif rows.columns:
+    elif rows:
         _print_table(rows)
+    elif rows.columns:
+        remark("No rows.")
 
 
 def remark(text: str) -> None:

@@ -29,9 +29,8 @@ def report(photos: "Collection", done: "Report", trained: bool) -> None:
         f"The collection {photos.name} has {counted(status.images, 'image')}: {states or 'none'}."
     )
     if trained and status.concepts:
-        remark(
-            f"{counted(status.concepts, 'concept')}, {done.learnt or 'none'} of them learnt now."
-        )
+        fresh = "all" if done.learnt == status.concepts else f"{done.learnt or 'none'} of them"
+        remark(f"{counted(status.concepts, 'concept')}, {fresh} learnt now.")
     elif trained and not status.pending:
         remark("No label is on enough images to learn from. Lower --min-images, or teach concepts.")
 

@@ -142,6 +142,7 @@ def test_parquet_brings_its_own_embeddings(service, tmp_path):
 def test_a_dry_run_shows_the_columns_and_stores_nothing(service, tmp_path):
     shop = make_shop(tmp_path, products=10)
     shown = run("ingest", shop.manifest, "--dry-run").out
+    assert run("learn", shop.manifest, "--dry-run").out == shown
     assert ["key:", "sku"] in [line.split() for line in shown.splitlines()]
     assert "shirt" in shown
     assert service.collections() == []

@@ -1,22 +1,18 @@
 """The XMP, IPTC and EXIF in an image file's headers."""
 
 import re
-import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-import pillow_heif
 from PIL import ExifTags, Image, IptcImagePlugin
 
+from cl_service.image_files import open_image
 from cl_service.sources.dates import parse_time
 from cl_service.sources.metadata import Metadata, merge
 from cl_service.sources.text_files import decode
 from cl_service.sources.xmp import read_xmp
 
-pillow_heif.register_heif_opener()
-
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF")
 _IPTC_TITLE, _IPTC_KEYWORDS, _IPTC_CAPTION = (2, 5), (2, 25), (2, 120)
 _IPTC_DATE, _IPTC_TIME = (2, 55), (2, 60)
 
@@ -27,9 +23,9 @@ def read_embedded(path: Path) -> Metadata:
     Whether the picture itself can be read is found out, and reported, when it is embedded.
     """
     parts = []
-    # Pillow raises errors of many kinds on damaged files, and warns of odd metadata.
-    with suppress(Exception), warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-        image = _open(file)
+    # Pillow raises errors of many kinds on damaged files.
+    with suppress(Exception), path.open("rb") as file:
+        image = open_image(file)
         for read in (_embedded_xmp, _iptc, _exif):
             with suppress(Exception):
                 parts.append(read(image))
@@ -37,15 +33,6 @@ def read_embedded(path: Path) -> Metadata:
     # The camera's own date has the time of day, which IPTC often lacks.
     merged.taken_at = merge(reversed(parts)).taken_at
     return merged
-
-
-def _open(file: BinaryIO) -> Image.Image:
-    """`Image.open` without its guard on pixels, which would cost a panorama its keywords."""
-    Image.init()
-    start = file.read(16)
-    file.seek(0)
-    plugins = (Image.OPEN[name] for name in _FORMATS)
-    return next(make(file, "") for make, accept in plugins if accept and accept(start) is True)
 
 
 def _embedded_xmp(image: Image.Image) -> Metadata:

@@ -5,17 +5,13 @@ import functools
 import io
 import struct
 import threading
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
+from cl_service.image_files import FORMATS, MAX_PIXELS, open_image
 from cl_service.vision.unreadable import UnreadableImage
-
-MAX_PIXELS = 300_000_000
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF")
 
 # Larger pictures are decoded one at a time, so that memory does not grow with the threads.
 _LARGE_PIXELS = 50_000_000
@@ -31,11 +27,6 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = (5, 6, 7, 8)
-
-pillow_heif.register_heif_opener()
-# Pillow's own guard would refuse real panoramas, and its remarks on metadata name no file.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @dataclass(frozen=True)
@@ -73,10 +64,8 @@ def thumbnail(data: bytes, side: int) -> bytes:
 
 
 def _decode(data: bytes, min_side: int | None) -> Picture:
-    image: Image.Image = Image.open(io.BytesIO(data), formats=FORMATS)
+    image = open_image(io.BytesIO(data))
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise Image.DecompressionBombError
     if min_side and image.format in ("JPEG", "MPO"):
         image.draft(None, (min_side, min_side))
     with _large_picture_lock if width * height > _LARGE_PIXELS else contextlib.nullcontext():

@@ -11,7 +11,7 @@ from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 from cl_service.workflows.steps import Job, Payload, Step
 
-# Signs will do if a third of the candidates that a search takes hold this share of the true neighbours.
+# Signs will do if a third of a search's candidates hold this share of the true neighbours.
 _CANDIDATES = 300
 _LEAST_RECALL = 0.98
 

@@ -3,7 +3,6 @@ import shutil
 import subprocess
 from datetime import datetime
 
-import pillow_heif
 import pytest
 from PIL import Image
 
@@ -11,8 +10,6 @@ from cl_service.sources import limits
 from cl_service.sources.xmp import keywords_packet
 from tests.data import data_path, require
 from tests.sources.reading import column, read
-
-pillow_heif.register_heif_opener()
 
 
 def picture(path):
@@ -97,9 +94,8 @@ def test_a_cameras_boilerplate_is_no_caption(tmp_path):
     assert column(tmp_path, "caption") == [None]
 
 
-def test_a_picture_past_pillows_guard_keeps_its_keywords(tmp_path, monkeypatch):
-    Image.new("RGB", (64, 64)).save(tmp_path / "a.jpg", xmp=keywords_packet(["alps"]))
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+def test_a_panorama_past_pillows_default_guard_keeps_its_keywords(tmp_path):
+    Image.new("L", (30_000, 7_000)).save(tmp_path / "a.jpg", xmp=keywords_packet(["alps"]))
     assert column(tmp_path, "tags") == [["alps"]]
 
 

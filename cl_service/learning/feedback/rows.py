@@ -31,8 +31,7 @@ def split(rows: Ints) -> list[Ints]:
 
 
 def best(scores: Floats, count: int) -> Ints:
-    """The places of the `count` highest scores, highest first."""
-    if count >= len(scores):
-        return np.argsort(-scores, kind="stable")
-    places = np.sort(np.argpartition(-scores, count)[:count])
-    return places[np.argsort(-scores[places], kind="stable")]
+    """The places of the `count` highest scores, highest first, and the earlier of equals."""
+    least = np.partition(scores, -count)[-count] if 0 < count < len(scores) else -np.inf
+    places = np.flatnonzero(scores >= least)
+    return places[np.argsort(-scores[places], kind="stable")[:count]]

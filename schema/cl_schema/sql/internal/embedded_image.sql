@@ -9,7 +9,7 @@ BEGIN
             (SELECT format('Image %s has no embedding: it is %s.', i.image_id,
                            i.status || coalesce(' (' || i.error || ')', ''))
              FROM cl_store.images i WHERE i.image_id = wanted_id),
-            format('There is no image %s.', wanted_id));
+            format('There is no image %s. A key''s image_id is in cl.images.', wanted_id));
     END IF;
 END
 $$;

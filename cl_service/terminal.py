@@ -26,7 +26,7 @@ class TerminalProgress(Progress):
         from rich import console, progress
 
         meter = _Meter(total, unit)
-        live = sys.stderr.isatty()
+        live = sys.stderr.isatty() and total != 0
         columns = (
             progress.TextColumn("{task.description}", markup=False),
             progress.BarColumn(bar_width=24),
@@ -48,7 +48,7 @@ class TerminalProgress(Progress):
             yield advance
             meter.finished = True
             bars.update(task, total=1, completed=1)
-        if not live:
+        if not live and total != 0:
             self.note(f"{title}: {meter}")
 
     def note(self, text: str) -> None:

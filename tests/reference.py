@@ -101,8 +101,11 @@ def _classes():
                 if not name.startswith("_") and name != "record"
                 if inspect.isfunction(member) or isinstance(member, property)
             ]
-            if members and part.__doc__:
+            if members and part is owner:
                 yield inspect.getdoc(part)
+            elif members and part.__doc__:
+                title, _, text = inspect.getdoc(part).partition(".")
+                yield f"## {owner.__name__}: {title.lower()}\n\n{text.strip()}".strip()
             yield from members
 
 

@@ -9,7 +9,7 @@ from cl_service.api.teaching import Teaching
 
 
 class Collection(Curation, Lookups, Teaching, Detection, Evaluation, Exchange):
-    """All that can be done with a collection. Each base class is one chapter of the reference."""
+    """All that can be done with a collection."""
 
     def __repr__(self) -> str:
         return f"Collection({self.name!r})"

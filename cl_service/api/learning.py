@@ -15,6 +15,7 @@ from cl_service.workflows import dispatch, jobs
 from cl_service.workflows.train_options import TrainOptions
 
 if TYPE_CHECKING:
+    from cl_service.arrays import Floats
     from cl_service.workflows.ingest import IngestReport
 
 File = str | os.PathLike[str]
@@ -76,10 +77,10 @@ class Learning(CollectionPart):
     def ingest(self, source: File, *, index: bool = True, **options: Any) -> Report:
         """Take in a folder or a manifest, or notice what has changed in it. Removes nothing.
 
-        `embeddings` is a `.npy` file with a row for each row of the manifest. `encoder` is a hub
-        name or a folder; a collection that has another needs `change_encoder=True`. The options
-        `key`, `image`, `tags`, `caption`, `images`, `encoding`, `separator`, `tag_separator`,
-        `date_format` and `sheet` are those of the command line.
+        `embeddings` is an array or a `.npy` file, with a row for each row of the manifest.
+        `encoder` is a hub name or a folder; a collection that has another needs
+        `change_encoder=True`. The options `key`, `image`, `tags`, `caption`, `images`, `encoding`,
+        `separator`, `tag_separator`, `date_format` and `sheet` are those of the command line.
         """
         return self._run("ingest", ["parse", *["index"] * index], self._sync(source, **options))
 
@@ -128,7 +129,7 @@ class Learning(CollectionPart):
     def _sync(
         self,
         source: File,
-        embeddings: File | None = None,
+        embeddings: "File | Floats | None" = None,
         encoder: str | None = None,
         change_encoder: bool = False,
         **options: Any,
@@ -143,7 +144,9 @@ class Learning(CollectionPart):
             self.name,
             Path(source),
             SourceOptions(**options),
-            embeddings=Path(embeddings) if embeddings else None,
+            embeddings=Path(embeddings)
+            if isinstance(embeddings, str | os.PathLike)
+            else embeddings,
             encoder=encoder and os.fspath(encoder),
             change_encoder=change_encoder,
             progress=self.progress,

@@ -85,6 +85,8 @@ def _read_local(path: Path) -> bytes:
         _check_size(status.st_size)
         with path.open("rb") as file:
             return file.read(status.st_size)
+    except FileNotFoundError:
+        raise UnreadableImage("No such file. If it has moved, learn from its new place.") from None
     except OSError as error:
         raise UnreadableImage(f"{error.strerror}.") from None
     except ValueError:

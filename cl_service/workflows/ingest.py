@@ -65,7 +65,7 @@ def ingest(
     path: Path,
     options: SourceOptions,
     *,
-    embeddings: Path | None,
+    embeddings: Path | Floats | None,
     encoder: str | None,
     change_encoder: bool,
     progress: Progress,
@@ -94,11 +94,11 @@ def ingest(
     return report
 
 
-def _ready_vectors(source: Source, file: Path | None) -> Floats | None:
-    if file and source.origin.is_dir():
-        raise UserError("--embeddings needs a manifest, whose rows say which vector is whose.")
-    if file:
-        return ready_embeddings.from_file(file)
+def _ready_vectors(source: Source, given: Path | Floats | None) -> Floats | None:
+    if given is not None:
+        if source.origin.is_dir():
+            raise UserError("--embeddings needs a manifest, whose rows say which vector is whose.")
+        return ready_embeddings.from_matrix(given)
     if "embedding" in source.columns:
         return ready_embeddings.from_column(source.batches())
     if "image" not in source.columns:

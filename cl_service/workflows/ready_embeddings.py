@@ -1,4 +1,4 @@
-"""Embeddings that come with a manifest, in a `.npy` file or in a column."""
+"""Embeddings that come with a manifest, in an array, a `.npy` file or a column."""
 
 import tempfile
 from collections.abc import Iterator
@@ -22,22 +22,26 @@ _CHUNK_NUMBERS = 1 << 24
 _UNIT_TOLERANCE = 1e-3
 
 
-def from_file(path: Path) -> Floats:
-    """A memory map of the (rows, dimensions) matrix in a `.npy` file."""
+def from_matrix(given: Path | Floats) -> Floats:
+    """The (rows, dimensions) matrix that is given, or a memory map of the one in a `.npy` file."""
+    vectors = _mapped(given) if isinstance(given, Path) else np.asarray(given)
+    if vectors.ndim != 2 or vectors.dtype.kind not in "fiu" or not vectors.shape[1]:
+        raise UserError(
+            f"The embeddings are {vectors.dtype} of shape {vectors.shape}. They must be a matrix "
+            "of numbers with one row for each row of the manifest."
+        )
+    return vectors
+
+
+def _mapped(path: Path) -> Floats:
     try:
-        vectors: Floats = np.lib.format.open_memmap(path.expanduser(), mode="r")
+        return np.lib.format.open_memmap(path.expanduser(), mode="r")
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError:
         raise UserError(
             f"{path} is not a whole .npy file of numbers. Write it with numpy.save."
         ) from None
-    if vectors.ndim != 2 or vectors.dtype.kind not in "fiu" or not vectors.shape[1]:
-        raise UserError(
-            f"{path} holds {vectors.dtype} of shape {vectors.shape}. Embeddings are a matrix of "
-            "numbers with one row for each row of the manifest."
-        )
-    return vectors
 
 
 def from_column(batches: Iterator[pa.RecordBatch]) -> Floats:

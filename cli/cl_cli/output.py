@@ -43,7 +43,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def _print_table(rows: "Rows") -> None:
-    lines = [[_table_cell(value) for value in row] for row in (rows.columns, *rows)]
+    lines = [[table_cell(value) for value in row] for row in (rows.columns, *rows)]
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
     numeric = [any(_is_number(row[n]) for row in rows) for n in range(len(widths))]
     lines.insert(1, ["─" * width for width in widths])
@@ -67,14 +67,14 @@ def _width(cell: str) -> int:
     return cell_len(cell)
 
 
-def _table_cell(value: Any) -> str:
+def table_cell(value: Any) -> str:
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds")
     value = _plain(value)
     if isinstance(value, float):
         return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
     if isinstance(value, list):
-        return ", ".join(map(_table_cell, value))
+        return ", ".join(map(table_cell, value))
     return printable(_text(value)).replace("\n", " ⏎ ").replace("\t", " ")
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cl_cli.output import counted, print_rows, remark
+from cl_cli.output import counted, remark, table_cell
 from cl_cli.workers import report_detached
 from cl_service.terminal import printable
 
@@ -60,10 +60,13 @@ def suggest(collection: str, commands: dict[str, str]) -> None:
 
 
 def preview(seen: "Preview") -> None:
-    for role, columns in seen.columns.items():
-        click.echo(printable(f"{role + ':':<12}{', '.join(columns)}"))
-    click.echo()
-    print_rows(seen.sample)
+    roles = (f"{role} from {', '.join(columns)}" for role, columns in seen.columns.items())
+    click.echo(printable(f"Columns: {'; '.join(roles)}."))
+    for row in seen.sample:  # As a table, paths and captions would not fit a terminal.
+        click.echo()
+        for field, value in row._asdict().items():
+            if value:
+                click.echo(f"{field + ':':<12}{table_cell(value)}")
     good = seen.rows - seen.problems.count
     remark(f"\n{counted(good, 'row')} would go in. Nothing was stored.")
     _left_out(seen.problems, seen.skipped)

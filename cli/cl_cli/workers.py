@@ -147,13 +147,14 @@ def report_detached(job_id: int) -> None:
 
 
 def remark_on_jobs(service: "Service", collection: str | None) -> None:
-    """What `status` says: each collection's latest job, and any other that is under way."""
+    """What `status` says: the jobs under way, and a collection's latest if it had trouble."""
     from cl_service.workflows import watching
 
     seen = set()
     for job in service.jobs(collection, k=None):
         under_way = job.state in ("queued", "running")
-        if under_way or job.collection not in seen:
+        troubled = job.state != "done" or job.attempts > 1
+        if under_way or (troubled and job.collection not in seen):
             remark(_described(job))
         if under_way and (queue := watching.unheard_queue(service.database, job.job_id)):
             remark(watching.explain_silence(queue))

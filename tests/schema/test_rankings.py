@@ -171,9 +171,9 @@ def test_variants_that_share_a_photo_are_duplicates(shop):
 
 def test_related_concepts_leave_out_the_concept_itself(shop):
     related = shop.photos.related_concepts("floral", None)
-    assert {row.concept for row in related} == {c.concept for c in shop.photos.concepts()} - {
-        "floral"
-    }
+    assert {row.concept for row in related} == {
+        c.concept for c in shop.photos.concepts() if c.visual
+    } - {"floral"}
 
 
 def test_everything_works_under_an_empty_search_path(shop):

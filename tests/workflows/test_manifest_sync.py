@@ -139,10 +139,22 @@ def test_parquet_brings_its_own_embeddings(service, tmp_path):
     assert stored == [("a", [0, 1]), ("c", [1, 0])]
 
 
+def test_an_array_of_embeddings_is_stored_like_its_file_and_left_unchanged(service, tmp_path):
+    shop = make_shop(tmp_path, products=10)
+    longer = 3 * shop.vectors.astype(np.float16)
+    kept = longer.copy()
+    np.save(shop.embeddings, longer)
+    service.collection("file").ingest(shop.manifest, embeddings=shop.embeddings)
+    service.collection("array").ingest(shop.manifest, embeddings=longer)
+    query = "SELECT key, embedding::text FROM cl.embeddings WHERE collection = %s ORDER BY image_id"
+    assert service.sql(query, ["array"]) == service.sql(query, ["file"]) != []
+    assert np.array_equal(longer, kept)
+
+
 def test_a_dry_run_shows_the_columns_and_stores_nothing(service, tmp_path):
     shop = make_shop(tmp_path, products=10)
     shown = run("ingest", shop.manifest, "--dry-run").out
     assert run("learn", shop.manifest, "--dry-run").out == shown
-    assert ["key:", "sku"] in [line.split() for line in shown.splitlines()]
+    assert "key from sku" in shown
     assert "shirt" in shown
     assert service.collections() == []

@@ -9,9 +9,9 @@ LANGUAGE sql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT 
     CROSS JOIN LATERAL unnest(own.neighbours, own.similarities) n (concept_id, similarity)
     JOIN cl_store.concepts c ON c.concept_id = n.concept_id
     JOIN cl_store.relations theirs ON theirs.concept_id = n.concept_id
-    WHERE c.weights IS NOT NULL
+    WHERE c.weights IS NOT NULL AND c.visual
     ORDER BY n.similarity DESC, c.concept_id LIMIT k
 $$;
 
 COMMENT ON FUNCTION cl.related_concepts(text, integer, text) IS
-'The concepts, twenty at most, that respond to the same images as this one. `near_duplicate` marks those of its own group.';
+'The visual concepts, twenty at most, that respond to the same images as this one. `near_duplicate` marks those of its own group.';

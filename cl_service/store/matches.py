@@ -50,7 +50,7 @@ def add(
         "present": present[order],
     }
     # Settled here, since `elect` would write most rows of a shop with several photos an item twice.
-    pairs = columns["concept_id"].astype(np.int64) << 32 | _items(database, columns["image_id"])
+    pairs = concept_ids[order].astype(np.int64) << 32 | _items(database, image_ids[order])
     leads = np.zeros(len(order), bool)
     leads[np.unique(pairs, return_index=True)[1]] = True
     bulk.write_binary(database, "cl_store.matches", columns | {"leads": leads & present[order]})

@@ -19,7 +19,7 @@ class Detection(CollectionPart):
         concepts: Sequence[str] = (),
         *,
         route: str = "patches",
-        min_score: float = 0,
+        min_score: float = 0.1,
         k: int | None = None,
         draw: str | os.PathLike[str] | None = None,
         allow_private_hosts: bool = False,

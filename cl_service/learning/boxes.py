@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cl_service.arrays import Bools, Floats, Ints
+from cl_service.rectangles import areas, intersect
 
 MIN_OVERLAP = 0.5
 _RECALLS = np.linspace(0, 1, 101)
@@ -66,19 +67,12 @@ def _match(found: FoundBoxes, truth: TrueBoxes, order: Ints) -> Ints:
     for position in np.flatnonzero(np.isin(found.images[order], truth.images)):
         box = order[position]
         free = np.flatnonzero((truth.images == found.images[box]) & (~taken | truth.crowd))
-        overlaps = _overlaps(found.corners[box], truth.corners[free], truth.crowd[free])
+        shared, overlaps = intersect(found.corners[box], truth.corners[free])
+        inside = shared / areas(found.corners[box]).clip(min=1e-12)
+        overlaps = np.where(truth.crowd[free], inside, overlaps)
         if (enough := overlaps >= MIN_OVERLAP).any():
             # A box that counts is preferred to any that does not.
             preference = overlaps[enough] + counted[free[enough]]
             matches[position] = free[enough][preference.argmax()]
             taken[matches[position]] = True
     return matches
-
-
-def _overlaps(box: Floats, others: Floats, crowd: Bools) -> Floats:
-    sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
-    shared = sides.clip(min=0).prod(axis=1)
-    area = (box[2:] - box[:2]).prod()
-    union = area + (others[:, 2:] - others[:, :2]).prod(axis=1) - shared
-    overlaps: Floats = shared / np.where(crowd, area, union).clip(min=1e-12)
-    return overlaps

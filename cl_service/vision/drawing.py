@@ -1,14 +1,17 @@
 """Pictures with their boxes drawn on them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from cl_service.vision.decoding import decode
+from cl_service.vision.regions import suppress
 
 Corners = tuple[float, float, float, float]
+Named = tuple[str, float, Corners]
 
 _LONGER_SIDE = 1280
 _MIN_LONGER_SIDE = 640
@@ -21,7 +24,7 @@ _VISIBLE_SHARE = 0.5
 _SLACK = 0.2
 
 
-def draw_boxes(data: bytes, boxes: Sequence[tuple[str, float, Corners]]) -> Image.Image:
+def draw_boxes(data: bytes, boxes: Sequence[Named]) -> Image.Image:
     """An image file's upright picture with the best of its boxes: concept, score and corners."""
     picture = decode(data, _LONGER_SIDE)
     longer = max(picture.width, picture.height)
@@ -54,18 +57,25 @@ def draw_boxes(data: bytes, boxes: Sequence[tuple[str, float, Corners]]) -> Imag
     return image
 
 
-def _captions(boxes: Sequence[tuple[str, float, Corners]]) -> dict[Corners, str]:
+def _captions(boxes: Sequence[Named]) -> dict[Corners, str]:
     """The best boxes first. Of those that are nearly the same, one is kept, with their names."""
-    ranked = sorted(boxes, key=lambda box: -box[1])
     names: dict[Corners, dict[str, float]] = {}
-    for concept, score, corners in ranked:
-        if score >= _VISIBLE_SHARE * ranked[0][1]:
-            drawn = next((other for other in names if _alike(corners, other)), corners)
-            names.setdefault(drawn, {}).setdefault(concept, score)
+    for concept, score, corners in sorted(_visible(boxes), key=lambda box: -box[1]):
+        drawn = next((other for other in names if _alike(corners, other)), corners)
+        names.setdefault(drawn, {}).setdefault(concept, score)
     return {
         corners: ", ".join(f"{name} {score:.2f}" for name, score in [*shared.items()][:_NAMES])
         for corners, shared in names.items()
     }
+
+
+def _visible(boxes: Sequence[Named]) -> Iterator[Named]:
+    """The boxes that are not weak, and not a second guess at what a better one has found."""
+    floor = _VISIBLE_SHARE * max((score for _, score, _ in boxes), default=0)
+    for concept in dict.fromkeys(name for name, _, _ in boxes):
+        own = [box for box in boxes if box[0] == concept]
+        _, scores, corners = zip(*own, strict=True)
+        yield from (own[kept] for kept in suppress(np.array(corners), np.array(scores), floor))
 
 
 def _alike(first: Corners, second: Corners) -> bool:

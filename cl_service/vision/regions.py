@@ -7,6 +7,7 @@ from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.preprocessing import normalize
 
 from cl_service.arrays import Bools, Floats, Ints
+from cl_service.rectangles import areas, intersect
 
 _MIN_PATCHES = 4
 _MAX_OVERLAP = 0.3
@@ -54,14 +55,14 @@ def suppress(boxes: Floats, scores: Floats, floor: float) -> Ints:
 
     A box gives way to a better one that it overlaps, lies within or surrounds.
     """
-    areas = _areas(boxes)
+    sizes = areas(boxes)
     waiting = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= floor)]
     kept = []
     while len(waiting):
         best, waiting = waiting[0], waiting[1:]
         kept.append(best)
-        shared, overlaps = _intersect(boxes[best], boxes[waiting])
-        outside = shared <= _MAX_CONTAINMENT * np.minimum(areas[best], areas[waiting])
+        shared, overlaps = intersect(boxes[best], boxes[waiting])
+        outside = shared <= _MAX_CONTAINMENT * np.minimum(sizes[best], sizes[waiting])
         waiting = waiting[(overlaps <= _MAX_OVERLAP) & outside]
     return np.array(kept, dtype=int)
 
@@ -71,19 +72,7 @@ def vote(boxes: Floats, scores: Floats, winner: int) -> Floats:
 
     Which of several near-equal regions scores best is chance, and their mean is steadier.
     """
-    voters = _intersect(boxes[winner], boxes)[1] > _MAX_OVERLAP
+    voters = intersect(boxes[winner], boxes)[1] > _MAX_OVERLAP
     votes = softmax(scores[voters] / (_VOTING_TEMPERATURE * max(scores.max(), 1e-6)))
     mean: Floats = votes @ boxes[voters]
     return mean
-
-
-def _areas(boxes: Floats) -> Floats:
-    areas: Floats = (boxes[..., 2:] - boxes[..., :2]).prod(axis=-1)
-    return areas
-
-
-def _intersect(box: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """(n,) the area that the box shares with each other, and that as a share of their union."""
-    sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
-    shared = sides.clip(min=0).prod(axis=1)
-    return shared, shared / (_areas(box) + _areas(others) - shared)

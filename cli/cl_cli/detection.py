@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cl_cli.options import detach_option, hosts_option, limit, prints_rows, with_collection
+from cl_cli.options import detach_option, given, hosts_option, limit, prints_rows, with_collection
 from cl_cli.output import remark
 from cl_cli.workers import report_detached
 
@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     show_default=True,
     help="One pass over the encoder's patches, or selective search and a pass for each crop.",
 )
-@click.option("--min-score", type=click.FloatRange(0, 1), default=0, help="Leave out weaker boxes.")
+@click.option(
+    "--min-score", type=click.FloatRange(0, 1), help="List no weaker boxes.  [default: 0.1]"
+)
 @click.option(
     "--draw",
     type=click.Path(file_okay=False, path_type=Path),
@@ -50,7 +52,7 @@ def detect(photos: "Collection", **options: Any) -> "Rows | None":
 
     Example: conceptlearner detect street.jpg --concept bicycle --draw boxes/
     """
-    rows = photos.detect(**options)
+    rows = photos.detect(**given(options))
     if options["detach"]:
         report_detached(rows[0].job_id)
         return None

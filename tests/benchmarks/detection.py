@@ -15,12 +15,11 @@ import numpy as np
 
 from cl_service.vision.decoding import decode
 from cl_service.workflows import encoders
+from tests.benchmarks.learning.protocols import COCO_CLASSES
 from tests.benchmarks.report import print_table, scratch_service
 from tests.data import ENCODERS, data_path, read_rows
 
-CLASSES = """banana bear bed bench bicycle boat bowl bus cake car cat chair clock dog elephant
-frisbee giraffe horse kite laptop motorcycle orange pizza remote sheep skateboard snowboard
-suitcase surfboard tie toilet train truck tv umbrella""".split()  # noqa: SIM905
+CLASSES = COCO_CLASSES.split()
 DEVELOPMENT_IMAGES = 400
 MIN_AREA = 0.02
 

@@ -1,5 +1,9 @@
-import numpy as np
+import io
 
+import numpy as np
+from PIL import Image
+
+from cl_service.vision.drawing import draw_boxes
 from cl_service.vision.regions import fit_boxes, merge_patches, suppress, vote
 
 
@@ -35,3 +39,16 @@ def test_near_equal_boxes_are_averaged_and_weak_or_distant_ones_have_no_say():
     boxes = np.array([[0, 0, 10, 10], [2, 0, 12, 10], [0, 0, 10, 20], [30, 0, 40, 10]])
     voted = vote(boxes, np.array([0.8, 0.8, 0.1, 0.8]), winner=0)
     np.testing.assert_allclose(voted, [1, 0, 11, 10], atol=0.01)
+
+
+def test_a_second_guess_at_one_instance_is_not_drawn():
+    file = io.BytesIO()
+    Image.new("RGB", (640, 640), "white").save(file, "PNG")
+    whole, head, other = (50, 50, 400, 400), (100, 100, 200, 200), (450, 450, 600, 600)
+
+    def drawn(*boxes):
+        return draw_boxes(file.getvalue(), [("dog", 0.8, whole), *boxes]).tobytes()
+
+    assert drawn(("dog", 0.6, head)) == drawn()
+    assert drawn(("dog", 0.6, other)) != drawn()
+    assert drawn(("collar", 0.6, head)) != drawn()

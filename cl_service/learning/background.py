@@ -36,7 +36,10 @@ class Background:
         shrunk = self.covariance.cpu().clone()
         shrunk.diagonal().add_(SHRINKAGE * shrunk.diagonal().mean() + 1e-9)
         self.metric = torch.cholesky_inverse(torch.linalg.cholesky(shrunk)).to(drawn.device)
-        self._own_leverage, self._mate_leverage = self._leverages()
+        self._members = np.argsort(self.groups, kind="stable")
+        self._starts = np.concatenate([[0], sizes.cumsum()])
+        # Measured on demand: learning one label again needs few rows' leverages.
+        self._own_leverage, self._mate_leverage = np.full((2, self.count), np.nan, np.float32)
 
     def centred(self, rows: Ints) -> Tensor:
         """(n, d) these rows less the mean."""
@@ -60,6 +63,9 @@ class Background:
 
     def leak(self, rows: Ints, coefficients: Floats) -> Floats:
         """(n,) what each row and its group add to its score, given the rows' weights in the sum."""
+        unmeasured = rows[np.isnan(self._own_leverage[rows])]
+        if len(unmeasured):
+            self._measure(np.unique(self.groups[unmeasured]))
         leak: Floats = coefficients * self._own_leverage[rows]
         grouped = np.flatnonzero(self.mates[rows])
         if len(grouped):
@@ -68,22 +74,27 @@ class Background:
             leak[grouped] += of_mates * self._mate_leverage[rows[grouped]]
         return leak
 
-    def _leverages(self) -> tuple[Floats, Floats]:
-        """xᵀ metric x for each row, and xᵀ metric (the mean of the rest of its group)."""
-        own, with_group = np.empty((2, self.count), np.float32)
-        order = np.argsort(self.groups, kind="stable")
-        starts = np.flatnonzero(np.diff(self.groups[order], prepend=-1, append=-1))
-        for rows in _parts(order):
-            groups = self.groups[rows]
+    def _measure(self, wanted: Ints) -> None:
+        """For these groups' rows x: xᵀ metric x, and xᵀ metric (the mean of x's mates)."""
+        for rows in _parts(self._rows_of(wanted)):
+            groups, places = np.unique(self.groups[rows], return_inverse=True)
             centred = self.centred(rows)
-            local = torch.from_numpy(groups - groups[0]).to(centred.device)
-            totals = torch.zeros_like(centred).index_add_(0, local, centred)
+            local = torch.from_numpy(places).to(centred.device)
+            totals = centred.new_zeros(len(groups), centred.shape[1]).index_add_(0, local, centred)
             for end in (0, -1):  # These two groups may go on in the neighbouring parts.
-                totals[local[end]] = self.total(order[slice(*starts[groups[end] :][:2])])
+                totals[end] = self.total(self._rows_of(groups[[end]]))
             scaled = centred @ self.metric
-            own[rows] = (scaled * centred).sum(1).cpu().numpy()
-            with_group[rows] = (scaled * totals[local]).sum(1).cpu().numpy()
-        return own, (with_group - own) / np.maximum(self.mates, 1).astype(np.float32)
+            own = (scaled * centred).sum(1).cpu().numpy()
+            with_group = (scaled * totals[local]).sum(1).cpu().numpy()
+            self._own_leverage[rows] = own
+            self._mate_leverage[rows] = (with_group - own) / np.maximum(self.mates[rows], 1)
+
+    def _rows_of(self, groups: Ints) -> Ints:
+        """The members of these groups, group by group."""
+        sizes = self._starts[groups + 1] - self._starts[groups]
+        shifts = self._starts[groups] - (sizes.cumsum() - sizes)
+        rows: Ints = self._members[np.repeat(shifts, sizes) + np.arange(sizes.sum())]
+        return rows
 
 
 def _parts(rows: Ints) -> list[Ints]:

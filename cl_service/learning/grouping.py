@@ -50,7 +50,7 @@ def relate(
 def _profiles(
     sample_embeddings: Floats, weights: Sequence[Floats], biases: Sequence[Floats]
 ) -> torch.Tensor:
-    """(C, ≤ d) unit vectors whose products are correlations of responses over the sample."""
+    """(C, k) unit vectors whose products are correlations of responses over the sample."""
     sample = as_tensor(sample_embeddings)
     directions = as_tensor(np.stack([own[0] for own in weights]))
     for concept, (own, offsets) in enumerate(zip(weights, biases, strict=True)):
@@ -58,7 +58,9 @@ def _profiles(
             detectors = as_tensor(own)
             winners = (sample @ detectors.T + as_tensor(offsets)).argmax(1)
             directions[concept] = winners.bincount(minlength=len(own)).float() @ detectors
-    root = torch.linalg.qr((sample - sample.mean(0)).cpu(), mode="r").R.to(sample.device)
+    root = sample - sample.mean(0)
+    if len(weights) > sample.shape[1]:  # Shorter profiles pay for the factorisation.
+        root = torch.linalg.qr(root.cpu(), mode="r").R.to(sample.device)
     return torch.nn.functional.normalize(directions @ root.T, dim=1)
 
 

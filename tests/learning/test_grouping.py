@@ -29,6 +29,14 @@ def test_near_duplicates_share_a_leader_and_companions_do_not():
     assert relations.neighbours[1].tolist()[::3] == [2, 4]
 
 
+@pytest.mark.parametrize("count", [5, 30])
+def test_similarity_is_the_correlation_with_fewer_or_more_concepts_than_dimensions(count):
+    sample, weights = WORLD.embeddings[:, :12], np.random.default_rng(0).normal(size=(count, 1, 12))
+    relations = relate(sample, weights, np.zeros((count, 1)), ["a"] * count, [1] * count)
+    expected = np.take_along_axis(np.corrcoef(weights[:, 0] @ sample.T), relations.neighbours, 1)
+    assert relations.similarities == pytest.approx(expected, abs=1e-3)
+
+
 def test_a_lone_concept_leads_itself():
     _, relations = related({"market": [1, 0, 0, 0]}, [5])
     assert (relations.leaders.tolist(), relations.neighbours.shape) == ([0], (1, 0))

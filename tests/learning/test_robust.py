@@ -124,6 +124,7 @@ def test_subtracting_the_leak_holds_a_group_out(monkeypatch):
     centred = shared.centred(rows).cpu().numpy()
     kernel = centred @ shared.metric.cpu().numpy() @ centred.T
     held_out = (kernel * (groups[:, None] != groups)) @ coefficients
+    shared.leak(rows[::9], coefficients[::9])  # Measures some groups ahead of the others.
     assert kernel @ coefficients - shared.leak(rows, coefficients) == pytest.approx(
         held_out, abs=1e-3
     )

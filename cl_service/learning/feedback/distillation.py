@@ -1,7 +1,7 @@
 """A session's ranking as the few linear detectors, on the original embeddings, that SQL needs."""
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback.round import Round
@@ -86,6 +86,15 @@ def _ridge(vectors: Floats, targets: Floats, importance: Floats) -> tuple[Floats
     centre, level = (np.average(values, 0, importance) for values in (vectors, targets))
     roots = np.sqrt(importance)
     scaled = (vectors - centre) * roots[:, None]
-    normal = (scaled.T @ scaled).astype(np.float64) + RIDGE * np.eye(len(centre))
-    weights = solve(normal, scaled.T @ ((targets - level) * roots), assume_a="pos")
+    residuals = (targets - level) * roots
+    weights: Floats
+    if len(scaled) < len(centre):  # The same solution, from the smaller system.
+        weights = scaled.T @ _solve_shrunk(scaled @ scaled.T, residuals)
+    else:
+        weights = _solve_shrunk(scaled.T @ scaled, scaled.T @ residuals)
     return weights.astype(np.float32), float(level - centre @ weights)
+
+
+def _solve_shrunk(gram: Floats, values: Floats) -> Floats:
+    solution: Floats = cho_solve(cho_factor(gram + RIDGE * np.eye(len(gram))), values)
+    return solution

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import eigh
 
 from cl_service.arrays import Floats
 from cl_service.learning.feedback.rows import split, unit
@@ -20,10 +21,11 @@ def principal_axes(sample: Floats) -> Floats:
     # One imaginary image at the origin keeps a collection of identical images apart from zero.
     mean = sample.sum(0) / (len(sample) + 1)
     centred = sample - mean
-    variances, axes = np.linalg.eigh(centred.T @ centred)
-    count = max(len(mean) // 6, 32)
-    kept = (1 + variances[-count:].clip(0) / (SHRINKAGE * variances.mean())) ** -0.5
-    return np.vstack([mean, (axes[:, -count:] * (1 - kept.clip(max=0.999))).T])
+    scatter, width = centred.T @ centred, len(mean)
+    count = min(max(width // 6, 32), width)
+    variances, axes = eigh(scatter, subset_by_index=(width - count, width - 1))
+    kept = (1 + variances.clip(0) / (SHRINKAGE * scatter.diagonal().mean())) ** -0.5
+    return np.vstack([mean, (axes * (1 - kept.clip(max=0.999))).T])
 
 
 class Whitening:
@@ -38,6 +40,15 @@ class Whitening:
         centred = vectors - self.mean
         centred -= centred @ self.axes.T @ self._damping
         return unit(centred)
+
+    def on_axes(self, vectors: Floats) -> Floats:
+        """(n, r) `self(vectors) @ axes.T`, in a third of the work."""
+        centred = vectors - self.mean
+        before = centred @ self.axes.T
+        after = before * (1 - np.linalg.norm(self._damping, axis=1))
+        squares = np.vecdot(centred, centred) - np.vecdot(before, before) + np.vecdot(after, after)
+        coordinates: Floats = after / np.sqrt(squares.clip(min=1e-12))[:, None]
+        return coordinates
 
 
 def smooth(features: Floats) -> Floats:

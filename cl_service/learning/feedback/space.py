@@ -122,8 +122,7 @@ class Space:
         def compute() -> Floats:
             sketch = np.empty((len(self.whiten.axes), self.size), np.float32)
             for rows in split(self.rows):
-                features = self.whiten(self.originals(rows))
-                sketch[:, rows[0] : rows[-1] + 1] = self.whiten.axes @ features.T
+                sketch[:, rows[0] : rows[-1] + 1] = self.whiten.on_axes(self.originals(rows)).T
             return sketch
 
         return self._cache("sketch", compute)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import Ridge
 
+from cl_service.learning.feedback import distillation
 from cl_service.learning.feedback.distillation import THRESHOLD, distil
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.rows import best
@@ -45,3 +47,16 @@ def test_matches_and_probabilities_are_sensible(corel, rounds, least_f1):
     matched = scores >= THRESHOLD
     assert np.mean(2 * (matched & truth).sum(1) / (matched.sum(1) + truth.sum(1))) > least_f1
     assert expit(scores[matched]).mean() == pytest.approx(truth[matched].mean(), abs=0.15)
+
+
+@pytest.mark.parametrize("count", [10, 200])
+def test_the_ridge_fit_is_scikit_learns_with_fewer_or_more_rows_than_dimensions(count):
+    rng = np.random.default_rng(0)
+    vectors, targets, importance = (
+        rng.normal(size=(count, 30)),
+        rng.random(count),
+        rng.random(count),
+    )
+    weights, bias = distillation._ridge(vectors, targets, importance)
+    peer = Ridge(distillation.RIDGE).fit(vectors, targets, importance)
+    assert [*weights, bias] == pytest.approx([*peer.coef_, peer.intercept_], abs=1e-4)

@@ -9,6 +9,7 @@ from sklearn.metrics import pairwise
 
 from cl_service.errors import UserError
 from cl_service.learning.feedback import kernels, selection
+from cl_service.learning.feedback.features import Whitening, principal_axes
 from cl_service.learning.feedback.precision import estimate_precision
 from cl_service.learning.feedback.propagation import propagate
 from cl_service.learning.feedback.rows import best, unit, widen
@@ -91,3 +92,15 @@ def test_a_strategy_fills_in_the_parts_left_out():
 def test_a_senseless_strategy_is_refused(name):
     with pytest.raises(UserError):
         Strategy.parse(name)
+
+
+@pytest.mark.parametrize("width", [8, 300])
+def test_the_sketch_is_the_whitened_vectors_on_the_leading_axes(width):
+    scales = np.geomspace(1, 0.05, width)
+    vectors = (np.random.default_rng(0).normal(size=(500, width)) * scales).astype(np.float32)
+    whiten = Whitening(principal_axes(vectors))
+    assert whiten.on_axes(vectors) == pytest.approx(whiten(vectors) @ whiten.axes.T, abs=1e-4)
+
+
+def test_equal_scores_keep_their_order_at_the_cut():
+    assert best(np.tile([1.0, 2.0], 50), 3).tolist() == [1, 3, 5]

@@ -24,13 +24,13 @@ def digest() -> str:
 def definitions() -> list[str]:
     """The SQL of every file, in the order to run it."""
     capitals, small_letters = _case_pairs()
-    responses = ", ".join(
-        f"biases[{number}] - (embedding <#> weights[{number}])"
-        for number in range(1, MAX_DETECTORS + 1)
-    )
+    responses = [f"biases[{n}] - (embedding <#> weights[{n}])" for n in range(1, MAX_DETECTORS + 1)]
     return [
         _Definition(path.read_text(encoding="utf-8")).substitute(
-            capitals=capitals, small_letters=small_letters, responses=responses
+            capitals=capitals,
+            small_letters=small_letters,
+            four_responses=", ".join(responses[:4]),
+            responses=", ".join(responses),
         )
         for path in _files()
     ]

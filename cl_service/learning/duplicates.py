@@ -57,8 +57,11 @@ def _sketch(embeddings: Floats, rng: np.random.Generator) -> Ints:
     planes = as_tensor(rng.standard_normal((embeddings.shape[1], 8 * SKETCH_BYTES)))
     # Planes through the origin would leave a narrow collection all on one side.
     centre = as_tensor(embeddings[:: 1 + len(embeddings) // CHUNK_ROWS]).mean(0) @ planes
-    sides = ((chunk @ planes > centre).cpu().numpy() for _, chunk in chunks(embeddings))
-    return np.concatenate([np.packbits(side, axis=1) for side in sides])
+    sketches = np.empty((len(embeddings), SKETCH_BYTES), np.uint8)
+    for start, chunk in chunks(embeddings):
+        sides = (chunk @ planes > centre).cpu().numpy()
+        sketches[start : start + CHUNK_ROWS] = np.packbits(sides, axis=1)
+    return sketches
 
 
 def _components(count: int, first: Ints, second: Ints) -> Ints:

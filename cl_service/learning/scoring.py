@@ -29,9 +29,12 @@ def as_tensor(values: Floats) -> torch.Tensor:
 
 
 def chunks(embeddings: Floats) -> Iterator[tuple[int, torch.Tensor]]:
-    """Each run of `CHUNK_ROWS` rows as a tensor, with the number of its first row."""
+    """The number of each run's first row, and its `CHUNK_ROWS` rows, valid until the next run."""
+    # One buffer: a caller's small results would pin each freed chunk, gigabytes in all.
+    buffer = as_tensor(embeddings[:CHUNK_ROWS])
     for start in range(0, len(embeddings), CHUNK_ROWS):
-        yield start, as_tensor(embeddings[start : start + CHUNK_ROWS])
+        rows = torch.from_numpy(np.array(embeddings[start : start + CHUNK_ROWS]))
+        yield start, buffer[: len(rows)].copy_(rows)
 
 
 def sum_of(parts: Iterable[torch.Tensor]) -> torch.Tensor:

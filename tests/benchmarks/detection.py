@@ -1,7 +1,7 @@
 """Boxes on COCO from detectors learnt on its captions, and the paper's route on a sample.
 
 The settings were chosen on 400 of the 950 test images. The others are held out.
-All of them take about a quarter of an hour of one core: `--images 950`.
+All of them take a few minutes: `--images 950`. The paper's route takes half a minute an image.
 """
 
 import argparse

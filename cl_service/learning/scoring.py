@@ -31,7 +31,7 @@ def as_tensor(values: Floats) -> torch.Tensor:
 def chunks(embeddings: Floats) -> Iterator[tuple[int, torch.Tensor]]:
     """The number of each run's first row, and its `CHUNK_ROWS` rows, valid until the next run."""
     # One buffer: a caller's small results would pin each freed chunk, gigabytes in all.
-    buffer = as_tensor(embeddings[:CHUNK_ROWS])
+    buffer = torch.empty(embeddings[:CHUNK_ROWS].shape, dtype=torch.float32, device=best_device())
     for start in range(0, len(embeddings), CHUNK_ROWS):
         rows = torch.from_numpy(np.array(embeddings[start : start + CHUNK_ROWS]))
         yield start, buffer[: len(rows)].copy_(rows)

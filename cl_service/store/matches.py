@@ -42,15 +42,16 @@ def add(
     """Store new pairs. Follow with `elect` if their items have other matches of these concepts."""
     # In the order of the ranking index, which then only ever grows at its end.
     order = np.lexsort((image_ids, -scores, concept_ids))
+    image_ids, concept_ids = image_ids[order].astype(np.int64), concept_ids[order].astype(np.int32)
     columns = {
-        "image_id": image_ids[order].astype(np.int64),
-        "concept_id": concept_ids[order].astype(np.int32),
+        "image_id": image_ids,
+        "concept_id": concept_ids,
         "collection_id": np.full(len(order), collection_id, np.int32),
         "score": scores[order].astype(np.float32),
         "present": present[order],
     }
     # Settled here, since `elect` would write most rows of a shop with several photos an item twice.
-    pairs = concept_ids[order].astype(np.int64) << 32 | _items(database, image_ids[order])
+    pairs = concept_ids.astype(np.int64) << 32 | _items(database, image_ids)
     leads = np.zeros(len(order), bool)
     leads[np.unique(pairs, return_index=True)[1]] = True
     bulk.write_binary(database, "cl_store.matches", columns | {"leads": leads & present[order]})

@@ -31,7 +31,7 @@ def home():
 @pytest.fixture(scope="session")
 def server(home):
     """The embedded server, or the one at `CL_TEST_SERVER`, which makes databases on demand."""
-    from cl_service.store.embedded import EmbeddedServer
+    from cl_service.store.server.embedded import EmbeddedServer
 
     if url := os.environ.get("CL_TEST_SERVER"):
         yield Server(url)

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from cl_service.api.learning import Learning
 from cl_service.errors import NotFoundError
-from cl_service.store import images, lookups
+from cl_service.store import lookups
 from cl_service.store.database import Rows
+from cl_service.store.ingest import images
 
 
 class Curation(Learning):
@@ -22,46 +23,46 @@ class Curation(Learning):
 
         That decides the match at once, and outranks the image's labels in later training.
         """
-        from cl_service.workflows import curation
+        from cl_service.workflows.training import curation
 
         curation.judge(self.database, self.record.collection_id, concept, verdicts)
 
     def rename_label(self, old: str, new: str) -> None:
         """Rename a label and its concept, which keeps its id and answers to both names."""
-        from cl_service.workflows import curation
+        from cl_service.workflows.training import curation
 
         curation.rename(self.database, self.record.collection_id, old, new)
 
     def merge_labels(self, *labels: str, into: str) -> None:
         """Count labels as one, and learn its detector from them all."""
-        from cl_service.workflows import curation
+        from cl_service.workflows.training import curation
 
         curation.merge(self.database, self.record.collection_id, labels, into)
         self._retrain()
 
     def hide_labels(self, *labels: str) -> None:
         """Leave labels, and their concepts, out of everything."""
-        from cl_service.workflows import curation
+        from cl_service.workflows.training import curation
 
         curation.hide(self.database, self.record.collection_id, labels)
 
     def restore_labels(self, *labels: str) -> None:
         """Let hidden or merged labels count as themselves again, and learn them."""
-        from cl_service.workflows import curation
+        from cl_service.workflows.training import curation
 
         curation.restore(self.database, self.record.collection_id, labels)
         self._retrain()
 
     def remove_concept(self, concept: str) -> None:
         """Delete a concept that was taught, defined or selected."""
-        from cl_service.workflows import curation
+        from cl_service.workflows.training import curation
 
         curation.remove_concept(self.database, self.record.collection_id, concept)
 
     def remove_images(self, *keys: str, missing: bool = False) -> int:
         """Forget the images of these keys, and with `missing` those that are. Files stay."""
-        from cl_service.store import removal
-        from cl_service.workflows import thumbnails
+        from cl_service.store.ingest import removal
+        from cl_service.workflows.browsing import thumbnails
 
         collection_id = self.record.collection_id
         ids = removal.missing_images(self.database, collection_id) if missing else []
@@ -75,8 +76,8 @@ class Curation(Learning):
 
     def remove(self) -> None:
         """Delete the whole collection, with all that was learnt and taught in it. Files stay."""
-        from cl_service.store import removal
-        from cl_service.workflows import thumbnails
+        from cl_service.store.ingest import removal
+        from cl_service.workflows.browsing import thumbnails
 
         removal.remove_collection(self.database, self.record.collection_id)
         thumbnails.drop_orphans(self.database)

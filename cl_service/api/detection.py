@@ -32,21 +32,21 @@ class Detection(CollectionPart):
         or `paper`. `draw` names a folder for pictures with their boxes. `detach` leaves the whole
         collection to the workers, and returns one record with the `job_id`.
         """
-        from cl_service.workflows import detection, detection_report
+        from cl_service.workflows.detection import reporting, searching
 
         if isinstance(images, str | bytes) or not isinstance(images, Sequence):
             images = [images]
         record = self.record
-        search = detection.prepare(
+        search = searching.prepare(
             self.database, record, listed(concepts), route, allow_private_hosts
         )
         if detach:
             if images or draw:
                 raise UserError("--detach searches the whole collection: give no IMAGE or --draw.")
-            job_id = detection.leave_to_workers(self.database, record, search, self.progress)
+            job_id = searching.leave_to_workers(self.database, record, search, self.progress)
             return Rows(["job_id"], [[job_id]])
         folder = None if draw is None else Path(draw)
-        return detection_report.report(
+        return reporting.report(
             self.database, record, search, images, min_score, k, folder, self.progress
         )
 
@@ -64,7 +64,7 @@ class Detection(CollectionPart):
         `truth` is Pascal VOC XML (a file or a folder), COCO JSON or a table of boxes. A true box
         under `min_area`, a share of its picture, is ignored as VOC ignores difficult ones.
         """
-        from cl_service.workflows.detection_evaluation import evaluate, read_truth
+        from cl_service.workflows.evaluation.boxes import evaluate, read_truth
 
         if not 0 <= min_area < 1:
             raise UserError("The least area is a share of the picture: 0.02 stands for 2%.")

@@ -10,7 +10,7 @@ from cl_service.store import collections
 from cl_service.store.database import Rows
 
 if TYPE_CHECKING:
-    from cl_service.workflows.truth import ClassesLike
+    from cl_service.workflows.evaluation.truth import ClassesLike
 
 
 class Evaluation(CollectionPart):
@@ -33,17 +33,17 @@ class Evaluation(CollectionPart):
         Where each image has just one class, `accuracy` is the share whose best score is for it.
         `plot` names a PNG, SVG or PDF file for the precision-recall and reliability curves.
         """
-        from cl_service.workflows import evaluation, evaluation_plot
-        from cl_service.workflows.truth import read_image_truth
+        from cl_service.workflows.evaluation import plotting, rankings
+        from cl_service.workflows.evaluation.truth import read_image_truth
 
         if plot is not None:
-            evaluation_plot.check_destination(Path(plot))
+            plotting.check_destination(Path(plot))
         known = read_image_truth(self.database, self.record, truth, column, self.progress)
-        measures = evaluation.evaluate(
+        measures = rankings.evaluate(
             self.database, self.record, known, listed(concepts), self.progress
         )
         if plot is not None:
-            evaluation_plot.plot(measures, Path(plot))
+            plotting.plot(measures, Path(plot))
         return measures.rows
 
     def select(
@@ -63,10 +63,10 @@ class Evaluation(CollectionPart):
         (whichever cross-validates better). `by_name` admits only detectors named like the class.
         `examples` may also be boxes, as for `evaluate_boxes`.
         """
-        from cl_service.sources.true_boxes import holds_boxes
-        from cl_service.workflows.detection_evaluation import read_truth
-        from cl_service.workflows.selection import Selector
-        from cl_service.workflows.truth import read_image_truth
+        from cl_service.sources.truth.boxes import holds_boxes
+        from cl_service.workflows.evaluation.boxes import read_truth
+        from cl_service.workflows.evaluation.selection import Selector
+        from cl_service.workflows.evaluation.truth import read_image_truth
 
         database, record, progress = self.database, self.record, self.progress
         pool = collections.named(database, source)

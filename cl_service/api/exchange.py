@@ -9,7 +9,7 @@ from cl_service.errors import UserError
 from cl_service.sources.options import SourceOptions
 
 if TYPE_CHECKING:
-    from cl_service.workflows.importing import ImportedTable
+    from cl_service.workflows.exchange.importing import ImportedTable
 
 
 class ServiceExchange(ServicePart):
@@ -32,7 +32,7 @@ class ServiceExchange(ServicePart):
         Each column gets the type that all its values fit, and leading zeros stay. `decimal` is
         `.` or `,`. The result has the table's `name`, `columns` and `rows`.
         """
-        from cl_service.workflows.importing import import_table
+        from cl_service.workflows.exchange.importing import import_table
 
         if decimal not in (None, ".", ","):
             raise UserError("--decimal takes . or ,")
@@ -51,13 +51,13 @@ class ServiceExchange(ServicePart):
 
     def export(self, file: File, query: str, *, replace: bool = False) -> int:
         """Stream a query's rows to a `.csv` or `.parquet` file, and count them."""
-        from cl_service.workflows.exporting import export_query
+        from cl_service.workflows.exchange.exporting import export_query
 
         return export_query(self.database, query, Path(file).expanduser(), replace, self.progress)
 
     def demo(self, encoder: str | None = None) -> Report:
         """Generate a small shop: the learnt collection `demo`, and the table `demo_sales`."""
-        from cl_service.workflows import demo
+        from cl_service.workflows.exchange import demo
 
         listings = demo.prepare(self.database, self.progress)
         photos = Learning(self.database, demo.COLLECTION, self.progress)
@@ -69,8 +69,8 @@ class Exchange(CollectionPart):
 
     def export(self, file: File, view: str = "item_matches", *, replace: bool = False) -> int:
         """Stream a view's rows for this collection to `.csv` or `.parquet`, and count them."""
-        from cl_service.store import exports
-        from cl_service.workflows.exporting import export_query
+        from cl_service.store.exchange import exports
+        from cl_service.workflows.exchange.exporting import export_query
 
         query = exports.view_query(self.database, view, self.record.name)
         return export_query(self.database, query, Path(file).expanduser(), replace, self.progress)
@@ -84,7 +84,7 @@ class Exchange(CollectionPart):
         person rejected. `min_probability` adds the matches that are at least so probable.
         `replace` overwrites an earlier export, but never another program's sidecars.
         """
-        from cl_service.workflows.sidecars import export_sidecars
+        from cl_service.workflows.exchange.sidecars import export_sidecars
 
         return export_sidecars(
             self.database,

@@ -8,19 +8,18 @@ from typing import TYPE_CHECKING, Any
 from cl_service.api.base import CollectionPart
 from cl_service.errors import UserError
 from cl_service.sources.options import SourceOptions
-from cl_service.store import collections, images
+from cl_service.store import collections
 from cl_service.store.database import Record
-from cl_service.store.jobs import Order
-from cl_service.workflows import dispatch, jobs
-from cl_service.workflows.train_options import TrainOptions
+from cl_service.store.ingest import images
+from cl_service.store.jobs.jobs import JobRequest
+from cl_service.workflows.jobs import dispatch, running
+from cl_service.workflows.training.options import TrainOptions
 
 if TYPE_CHECKING:
     from cl_service.arrays import Floats
-    from cl_service.workflows.ingest import IngestReport
+    from cl_service.workflows.ingest.syncing import IngestReport
 
 File = str | os.PathLike[str]
-
-_TRAINING = ["duplicates", "describe", "fit", "publish", "refit"]
 
 
 @dataclass(frozen=True)
@@ -63,13 +62,12 @@ class Learning(CollectionPart):
         settings = TrainOptions(**{name: options.pop(name) for name in names & set(options)})
         placing = _placing(detach, queue, images_per_task)
         ingested = self._sync(source, **options)
-        steps = ["parse", "extract", *_TRAINING, *["index"] * index]
         return self._train(
             "learn",
-            steps,
             settings,
             force,
             ingested,
+            index=index,
             allow_private_hosts=allow_private_hosts,
             **placing,
         )
@@ -82,7 +80,7 @@ class Learning(CollectionPart):
         `change_encoder=True`. The options `key`, `image`, `tags`, `caption`, `images`, `encoding`,
         `separator`, `tag_separator`, `date_format` and `sheet` are those of the command line.
         """
-        return self._run("ingest", ["parse", *["index"] * index], self._sync(source, **options))
+        return self._run("ingest", self._sync(source, **options), index=index)
 
     def extract(
         self,
@@ -97,8 +95,7 @@ class Learning(CollectionPart):
         placing = _placing(detach, images_per_task=images_per_task)
         if retry_failed:
             images.reset(self.database, self.record.collection_id, "failed")
-        steps = ["extract", *["index"] * index]
-        return self._run("extract", steps, allow_private_hosts=allow_private_hosts, **placing)
+        return self._run("extract", index=index, allow_private_hosts=allow_private_hosts, **placing)
 
     def train(
         self, *, force: bool = False, queue: str = "cpu", detach: bool = False, **options: Any
@@ -109,20 +106,18 @@ class Learning(CollectionPart):
         `eta`, `clusters` and `names`.
         """
         placing = _placing(detach, queue)
-        return self._train(
-            "train", ["parse", *_TRAINING], TrainOptions(**options), force, **placing
-        )
+        return self._train("train", TrainOptions(**options), force, **placing)
 
     def apply(self, source: str) -> int:
         """Let the concepts of the collection `source` answer for this one, from now on."""
-        from cl_service.workflows import applying
+        from cl_service.workflows.training import applying
 
         other = collections.named(self.database, source)
         return applying.apply(self.database, self.record, other, self.progress)
 
     def unapply(self, source: str) -> None:
         """Undo `apply`."""
-        from cl_service.workflows import applying
+        from cl_service.workflows.training import applying
 
         applying.unapply(self.database, self.record, collections.named(self.database, source))
 
@@ -134,7 +129,7 @@ class Learning(CollectionPart):
         change_encoder: bool = False,
         **options: Any,
     ) -> "IngestReport":
-        from cl_service.workflows.ingest import ingest
+        from cl_service.workflows.ingest.syncing import ingest
 
         for name in ("tags", "caption"):
             if isinstance(options.get(name), str):
@@ -155,29 +150,31 @@ class Learning(CollectionPart):
     def _train(
         self,
         kind: str,
-        steps: list[str],
         settings: TrainOptions,
         force: bool,
         ingested: "IngestReport | None" = None,
         **options: Any,
     ) -> Report:
         if force:
-            from cl_service.store import concepts
+            from cl_service.store.training import concepts
 
             concepts.forget_recipes(self.database, self.record.collection_id)
-        return self._run(kind, steps, ingested, train=asdict(settings), **options)
+        return self._run(kind, ingested, train=asdict(settings), **options)
 
     def _run(
         self,
         kind: str,
-        steps: list[str],
         ingested: "IngestReport | None" = None,
         detach: bool = False,
+        index: bool = True,
         **options: Any,
     ) -> Report:
-        order = Order(self.record.collection_id, kind, steps, options)
-        job_id = jobs.carry_out(self.database, order, self.progress, detach)
-        done = jobs.amounts(self.database, job_id)
+        from cl_service.workflows import pipeline
+
+        steps = pipeline.step_names(kind, index)
+        order = JobRequest(self.record.collection_id, kind, steps, options)
+        job_id = running.carry_out(self.database, order, self.progress, detach)
+        done = running.amounts(self.database, job_id)
         status = collections.overview(self.database, self.name)[0]
         embedded, learnt = done.get("extract", 0), done.get("publish", 0)
         return Report(status, job_id, detach, embedded, learnt, ingested)

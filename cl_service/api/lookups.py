@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from cl_service.api.base import CollectionPart, listed
 from cl_service.errors import UserError
-from cl_service.store import collections, images, lookups
+from cl_service.store import collections, lookups
 from cl_service.store.database import Record, Rows
-from cl_service.workflows.lookups import ImageLike, identify, resolve, search
+from cl_service.store.ingest import images
+from cl_service.workflows.lookups import ImageLike, identify, resolve
 
 
 class Lookups(CollectionPart):
@@ -64,7 +65,3 @@ class Lookups(CollectionPart):
         if learned:
             raise UserError("Only the collection's own images have learned similarities.")
         return lookups.similar_to_vector(self.database, found, k, self.name)
-
-    def search(self, text: str, k: int = 20) -> Rows:
-        """The images that best fit a text; by concept names if the encoder has no text side."""
-        return search(self.database, self.record, text, k, self.progress)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from cl_service.api.base import ServicePart
-from cl_service.store import backups, installation, reader
+from cl_service.store.server import backups, installation, reader_role
 
 
 class Maintenance(ServicePart):
@@ -27,4 +27,4 @@ class Maintenance(ServicePart):
         to run where we may not create the role, else nothing.
         """
         installation.upgrade(self.database)
-        return [] if reader.exists(self.database) else reader.statements(self.database)
+        return [] if reader_role.exists(self.database) else reader_role.statements(self.database)

@@ -1,10 +1,11 @@
 """Jobs and workers."""
 
 from cl_service.api.base import ServicePart
-from cl_service.store import claims, collections
-from cl_service.store import jobs as stored_jobs
+from cl_service.store import collections
 from cl_service.store.database import Record, Rows
-from cl_service.workflows import jobs, watching
+from cl_service.store.jobs import claims
+from cl_service.store.jobs import jobs as stored_jobs
+from cl_service.workflows.jobs import following, running
 
 
 class Monitoring(ServicePart):
@@ -18,16 +19,16 @@ class Monitoring(ServicePart):
 
     def wait(self, job_id: int) -> Record:
         """Follow a job until it is done, and return its row. Any other end raises an error."""
-        watching.follow(self.database, job_id, self.progress)
+        following.follow(self.database, job_id, self.progress)
         return stored_jobs.summary(self.database, job_id)
 
     def cancel(self, job_id: int) -> None:
         """Stop a job, wherever it runs. Finished work is kept."""
-        jobs.cancel(self.database, job_id)
+        running.cancel(self.database, job_id)
 
     def retry(self, job_id: int, *, detach: bool = False) -> Record:
         """Do what a job left undone, as a new job. Returns that one's row."""
-        new_id = jobs.retry(self.database, job_id, self.progress, detach)
+        new_id = running.retry(self.database, job_id, self.progress, detach)
         return stored_jobs.summary(self.database, new_id)
 
     def workers(self) -> Rows:

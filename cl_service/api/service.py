@@ -8,8 +8,10 @@ from cl_service.api.exchange import ServiceExchange
 from cl_service.api.maintenance import Maintenance
 from cl_service.api.monitoring import Monitoring
 from cl_service.progress import Progress
-from cl_service.store import collections, images, installation
+from cl_service.store import collections
 from cl_service.store.database import Parameters, Rows
+from cl_service.store.ingest import images
+from cl_service.store.server import installation
 from cl_service.terminal import TerminalProgress
 
 

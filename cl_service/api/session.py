@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from cl_service.errors import UserError
-from cl_service.store import feedback
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record, Rows
-from cl_service.workflows.feedback import Teacher
+from cl_service.store.teaching import feedback
+from cl_service.workflows.teaching.sessions import Teacher
 
 if TYPE_CHECKING:
     from cl_service.learning.feedback.precision import Precision
@@ -63,9 +63,9 @@ class Session:
         Without a name it updates the concept that the session corrects or was last saved as.
         `replace` allows the name of another concept that a person made.
         """
-        from cl_service.workflows import feedback_saving
+        from cl_service.workflows.teaching import saving
 
-        return feedback_saving.save(self._database, self._teacher, name, "taught", replace)
+        return saving.save(self._database, self._teacher, name, "taught", replace)
 
     def precision(self) -> "Precision":
         """What a spot check has found: `checked`, `correct`, `precision`, `low` and `high`."""

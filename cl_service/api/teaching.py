@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from cl_service.api.base import CollectionPart
 from cl_service.store.database import Record, Rows
-from cl_service.store.jobs import Order, summary
-from cl_service.workflows import jobs
+from cl_service.store.jobs.jobs import JobRequest, summary
+from cl_service.workflows.jobs import running
 from cl_service.workflows.lookups import ImageLike
 
 if TYPE_CHECKING:
@@ -32,26 +32,26 @@ class Teaching(CollectionPart):
 
         `strategy` joins a classifier and a way to choose questions: `svm+uncertainty+diversity`.
         """
-        from cl_service.workflows import feedback
+        from cl_service.workflows.teaching import sessions
 
         examples = [*_examples(like, True), *_examples(unlike, False)]
         return self.session(
-            feedback.start(
+            sessions.start(
                 self.database, self.record, examples, text, concept, strategy, seed, self.progress
             )
         )
 
     def spot_check(self, concept: str) -> "Session":
         """Start a session that asks about random matches, and so estimates their `precision`."""
-        from cl_service.workflows import feedback
+        from cl_service.workflows.teaching import sessions
 
         collection_id = self.record.collection_id
-        return self.session(feedback.start_spot_check(self.database, collection_id, concept))
+        return self.session(sessions.start_spot_check(self.database, collection_id, concept))
 
     def session(self, session_id: int | None = None) -> "Session":
         """Take up a session again: by default the latest."""
         from cl_service.api.session import Session
-        from cl_service.store import feedback
+        from cl_service.store.teaching import feedback
 
         collection = self.record
         found = feedback.get(self.database, collection.collection_id, session_id)
@@ -59,7 +59,7 @@ class Teaching(CollectionPart):
 
     def sessions(self) -> Rows:
         """The sessions, latest first."""
-        from cl_service.store import feedback
+        from cl_service.store.teaching import feedback
 
         return feedback.overview(self.database, self.record.name)
 
@@ -73,10 +73,10 @@ class Teaching(CollectionPart):
         replace: bool = False,
     ) -> Record:
         """Make a concept from a text, from examples, or from both; given neither, from its name."""
-        from cl_service.workflows import feedback_saving
+        from cl_service.workflows.teaching import saving
 
         examples = [*_examples(like, True), *_examples(unlike, False)]
-        return feedback_saving.define(
+        return saving.define(
             self.database, self.record, name, examples, text, replace, self.progress
         )
 
@@ -89,16 +89,16 @@ class Teaching(CollectionPart):
         only forgets it. Returns the counts of `sessions`, `images` and `terms`, or None if reset.
         `detach` leaves the job to the workers, and returns its row of `cl.jobs`.
         """
-        from cl_service.store import feedback_memory
-        from cl_service.workflows.feedback_memory import check_method
+        from cl_service.store.teaching import feedback_memory
+        from cl_service.workflows.teaching.consolidation import check_method
 
         collection_id = self.record.collection_id
         if reset:
             feedback_memory.clear(self.database, collection_id)
         else:
             check_method(method)
-            order = Order(collection_id, "consolidate", ["consolidate"], {"method": method})
-            job_id = jobs.carry_out(self.database, order, self.progress, detach)
+            order = JobRequest(collection_id, "consolidate", ["consolidate"], {"method": method})
+            job_id = running.carry_out(self.database, order, self.progress, detach)
             if detach:
                 return summary(self.database, job_id)
         return feedback_memory.state(self.database, collection_id)

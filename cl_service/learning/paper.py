@@ -17,7 +17,7 @@ from cl_service.learning.assessment import Assessment
 from cl_service.learning.concept import LearntConcept, Subconcept
 from cl_service.learning.learner import Learner
 from cl_service.learning.scoring import as_tensor
-from cl_service.learning.svm import Machine, Problem, Solver
+from cl_service.learning.svm import Machine, Solver, SvmProblem
 
 MOST_ROUNDS = 10
 TOLERANCE = 1e-3
@@ -92,12 +92,12 @@ class PaperLearner(Learner):
     def _features(self, rows: Ints) -> Tensor:
         return as_tensor(self.evidence.embeddings.take(rows, axis=0))
 
-    def _problem(self, cache: _Cache) -> Problem:
+    def _problem(self, cache: _Cache) -> SvmProblem:
         rows = np.concatenate([cache.positives, cache.negatives])
         positive = np.arange(len(rows)) < len(cache.positives)
         costs = np.stack([positive, ~positive]).astype(np.float32)
         mean = self.background.mean
-        return Problem(rows, costs, mean.new_zeros(len(mean) + 1))
+        return SvmProblem(rows, costs, mean.new_zeros(len(mean) + 1))
 
     def _refill(self, cache: _Cache, machine: Machine) -> bool:
         """Replace the easy negatives by others; false if the cache is as it was."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.assessment import Assessment
 from cl_service.learning.background import Background
-from cl_service.learning.svm import Problem, Solver
+from cl_service.learning.svm import Solver, SvmProblem
 
 # The weights are drawn towards these multiples of the first detector and of its text part,
 START_SHARE = 0.15
@@ -40,7 +40,9 @@ def refine(
         members, costs = _working_set(assessment, rng)
         prior = START_SHARE * pool.start + TEXT_SHARE * pool.text
         places.append(members)
-        problems.append(Problem(pool.rows[members], costs, torch.cat([prior, -prior.new_ones(1)])))
+        problems.append(
+            SvmProblem(pool.rows[members], costs, torch.cat([prior, -prior.new_ones(1)]))
+        )
     machines = Solver(background.centred, background.metric * freedom, ITERATIONS).solve(problems)
 
     directions = torch.stack([machine.weights for machine in machines])

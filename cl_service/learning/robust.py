@@ -11,8 +11,8 @@ from cl_service.arrays import Floats
 from cl_service.learning.assessment import Assessment
 from cl_service.learning.concept import LearntConcept, Subconcept
 from cl_service.learning.learner import Learner
-from cl_service.learning.looks import find_looks
 from cl_service.learning.refinement import refine
+from cl_service.learning.subconcepts import find_looks
 
 CONTEXT_LABELS = 3
 

@@ -19,7 +19,7 @@ TINY = 1e-30
 
 
 @dataclass(frozen=True)
-class Problem:
+class SvmProblem:
     rows: Ints
     """(n,) its instances."""
     costs: Floats
@@ -55,7 +55,7 @@ class Solver:
     tolerance: float = 1e-4
     """A problem is solved once its gradient has shrunk by this factor."""
 
-    def solve(self, problems: Sequence[Problem]) -> list[Machine]:
+    def solve(self, problems: Sequence[SvmProblem]) -> list[Machine]:
         machines: dict[int, Machine] = {}
         # The largest first, so that each block fits in the memory that the last one freed.
         for block in reversed(list(_blocks(problems))):
@@ -63,7 +63,7 @@ class Solver:
             machines.update(zip(block, solved, strict=True))
         return [machines[index] for index in range(len(problems))]
 
-    def _solve_block(self, problems: list[Problem]) -> list[Machine]:
+    def _solve_block(self, problems: list[SvmProblem]) -> list[Machine]:
         sizes = [len(problem.rows) for problem in problems]
         rows = np.zeros((len(problems), max(sizes)), np.intp)
         costs = np.zeros((2, *rows.shape), np.float32)  # Padding costs nothing.
@@ -120,7 +120,7 @@ class Solver:
         return solution, scores, -slopes
 
 
-def _blocks(problems: Sequence[Problem]) -> Iterator[list[int]]:
+def _blocks(problems: Sequence[SvmProblem]) -> Iterator[list[int]]:
     """The places of problems of similar size, as many together as the device takes well."""
     room = CPU_BLOCK_FLOATS if best_device().type == "cpu" else ACCELERATOR_BLOCK_FLOATS
     sizes = [len(problem.rows) * len(problem.prior) for problem in problems]

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cl_service.sources.cells import rewrite
+from cl_service.sources.tables.cells import rewrite
 
 _URL = re.compile("(?i)https?://")
 _DRIVE = re.compile("(?i)^/?[a-z]:/|^//")

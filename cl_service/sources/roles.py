@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from cl_service.errors import UserError
-from cl_service.sources.cells import as_text
-from cl_service.sources.chunks import Table
-from cl_service.sources.grid import plain_name
 from cl_service.sources.options import SourceOptions
+from cl_service.sources.tables.cells import as_text
+from cl_service.sources.tables.chunks import Table
+from cl_service.sources.tables.grid import plain_name
 
 # In order of preference, as plain names.
 _USUAL = {

@@ -12,15 +12,21 @@ import pyarrow.compute as pc
 
 from cl_service.errors import UserError
 from cl_service.sources import limits
-from cl_service.sources.cells import as_json_objects, as_numbers, as_text, join_present, where
-from cl_service.sources.chunks import Chunk
-from cl_service.sources.dates import DateForms
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.paths import resolve
 from cl_service.sources.problems import Problems
 from cl_service.sources.roles import expected_names, find_roles
-from cl_service.sources.tables import open_table
-from cl_service.sources.tags import read_tags
+from cl_service.sources.tables.cells import (
+    as_json_objects,
+    as_numbers,
+    as_text,
+    join_present,
+    where,
+)
+from cl_service.sources.tables.chunks import Chunk
+from cl_service.sources.tables.dates import DateForms
+from cl_service.sources.tables.formats import open_table
+from cl_service.sources.text.tags import read_tags
 
 
 def open_source(path: Path, options: SourceOptions) -> "Source":
@@ -46,7 +52,7 @@ class Source:
         self._width = 0
         self._is_folder = origin.is_dir()
         if self._is_folder:
-            from cl_service.sources.folders import open_folder  # Loads Pillow.
+            from cl_service.sources.photos.folders import open_folder
 
             self._folder = origin
             self._table = open_folder(origin, self.problems, self.skipped)

@@ -6,20 +6,25 @@ import time
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import class_row
 from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
 
 from cl_service.errors import DatabaseUnavailableError, NotFoundError, UserError
 
+if TYPE_CHECKING:  # Importing SQLAlchemy would double the time of a look-up.
+    from sqlalchemy import ClauseElement
+
 # A named tuple with a field for each column of its query.
 Record: TypeAlias = Any
-Query: TypeAlias = str | sql.SQL | sql.Composed
+Query: TypeAlias = "str | sql.SQL | sql.Composed | ClauseElement"
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 Connection: TypeAlias = psycopg.Connection[Any]
+Row = TypeVar("Row")
 
 
 class Rows(list[Record]):
@@ -36,7 +41,10 @@ def _record_type(columns: tuple[str, ...]) -> Any:
 
 
 class Database:
-    """Statements commit at once, unless they are inside `transaction()`. Dicts go as `jsonb`."""
+    """Runs SQL text and SQLAlchemy Core statements. Dicts are sent as `jsonb`.
+
+    A statement commits at once, unless it is inside `transaction()`.
+    """
 
     def __init__(
         self,
@@ -79,17 +87,30 @@ class Database:
     def execute(self, query: Query, parameters: Parameters = None) -> int:
         """Run a statement, and return how many rows it touched."""
         with self.cursor() as cursor:
-            return cursor.execute(query, parameters).rowcount
+            return cursor.execute(*_compiled(query, parameters)).rowcount
 
     def rows(self, query: Query, parameters: Parameters = None, *, binary: bool = False) -> Rows:
         """The result; of several statements, the last one's. `binary` is faster for vectors."""
         with self.cursor() as cursor:
-            cursor.execute(query, parameters, binary=binary)
+            cursor.execute(*_compiled(query, parameters), binary=binary)
             while cursor.nextset():
                 pass
             if cursor.description is None:
                 return Rows()
             return Rows((column.name for column in cursor.description), cursor.fetchall())
+
+    def all(
+        self, kind: type[Row], query: Query, parameters: Parameters = None, *, binary: bool = False
+    ) -> list[Row]:
+        """The result as instances of a class that has a field for each column."""
+        with self.cursor() as cursor:
+            cursor.row_factory = class_row(kind)
+            return cursor.execute(*_compiled(query, parameters), binary=binary).fetchall()
+
+    def first(
+        self, kind: type[Row], query: Query, parameters: Parameters = None, *, binary: bool = False
+    ) -> Row | None:
+        return next(iter(self.all(kind, query, parameters, binary=binary)), None)
 
     def row(self, query: Query, parameters: Parameters = None) -> Record:
         """The first record, or None."""
@@ -135,6 +156,16 @@ class Database:
                 self.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
             else:
                 connection.close()
+
+
+def _compiled(query: Query, parameters: Parameters) -> tuple[Any, Parameters]:
+    """The query as psycopg takes it. Values are adapted by psycopg, in Core statements too."""
+    if isinstance(query, str | sql.Composable):
+        return query, parameters
+    from sqlalchemy.dialects.postgresql.psycopg import dialect
+
+    compiled = query.compile(dialect=dialect(), compile_kwargs={"render_postcompile": True})
+    return str(compiled), compiled.params
 
 
 def _connect(url: str) -> Connection:

@@ -9,9 +9,9 @@ import numpy as np
 from cl_service.arrays import Floats
 from cl_service.errors import UserError
 from cl_service.progress import Progress
-from cl_service.store import text_vectors
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
+from cl_service.store.vectors import text_vectors
 
 if TYPE_CHECKING:
     from cl_service.vision.encoder import Encoder

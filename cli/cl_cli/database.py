@@ -33,7 +33,7 @@ def psql(arguments: tuple[str, ...]) -> None:
 
     Example: conceptlearner db psql -c "\\dv cl.*"
     """
-    from cl_service.store.programs import client_command, program
+    from cl_service.store.server.binaries import client_command, program
 
     # The system's psql has line editing, which the shipped one lacks.
     executable = shutil.which("psql") or program("psql")
@@ -53,15 +53,15 @@ def start(port: int | None) -> None:
 
     Example: conceptlearner db start --port 5544
     """
-    from cl_service.store import reader
-    from cl_service.store.embedded import EmbeddedServer
+    from cl_service.store.server import reader_role
+    from cl_service.store.server.embedded import EmbeddedServer
 
     _require_embedded()
     database, server = connect().database, EmbeddedServer()
     if port == 0:
         server.listen(None)
     elif port := port or server.port:
-        click.echo(reader.open_port(database, server, port))
+        click.echo(reader_role.open_port(database, server, port))
     remark(f"The database in {server.folder} is running.")
 
 
@@ -71,7 +71,7 @@ def stop() -> None:
 
     Example: conceptlearner db stop
     """
-    from cl_service.store.embedded import EmbeddedServer
+    from cl_service.store.server.embedded import EmbeddedServer
 
     _require_embedded()
     remark("The database has stopped." if EmbeddedServer().stop() else "It was not running.")

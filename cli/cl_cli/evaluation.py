@@ -60,7 +60,7 @@ def evaluate(
 
     Example: conceptlearner evaluate truth.csv --plot curves.png
     """
-    from cl_service.sources.true_boxes import holds_boxes
+    from cl_service.sources.truth.boxes import holds_boxes
 
     if holds_boxes(truth):
         if column or plot:

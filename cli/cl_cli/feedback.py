@@ -231,7 +231,7 @@ def _questions(session: "Session", k: int) -> "Rows":
 
 
 def _tell_status(session: "Session") -> None:
-    from cl_service.store.feedback import SPOT_CHECK
+    from cl_service.store.teaching.feedback import SPOT_CHECK
 
     status = session.status()
     remark(f"Session {status.session_id}: {status.relevant} relevant, {status.irrelevant} not.")

@@ -98,7 +98,7 @@ _train_options = combined(
 
 def _preview(options: dict[str, Any]) -> None:
     from cl_service.sources.options import SourceOptions
-    from cl_service.workflows.ingest import preview
+    from cl_service.workflows.ingest.syncing import preview
 
     reading = {name: options[name] for name in SourceOptions.__annotations__}
     summaries.preview(preview(options["source"], SourceOptions(**reading)))

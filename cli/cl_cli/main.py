@@ -8,9 +8,12 @@ import sys
 import click
 
 from cl_cli import (
+    analysis,
+    attributes,
     database,
     demo,
     detection,
+    discovery,
     evaluation,
     exchange,
     feedback,
@@ -24,8 +27,8 @@ from cl_service.errors import UserError
 from cl_service.terminal import printable
 
 _SECTIONS = {
-    "Learn": [demo, learning, exchange],
-    "Look up": [lookups],
+    "Learn": [demo, learning, discovery, attributes, exchange],
+    "Look up": [lookups, analysis],
     "Teach and correct": [feedback, labels],
     "Detect and measure": [detection, evaluation],
     "Run": [serving, workers, database],

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from cl_service.api.collection import Collection
     from cl_service.api.learning import Report
     from cl_service.sources.problems import Problems
-    from cl_service.workflows.ingest import IngestReport, Preview
+    from cl_service.workflows.ingest.syncing import IngestReport, Preview
 
 
 def report(photos: "Collection", done: "Report", trained: bool) -> None:

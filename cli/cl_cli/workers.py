@@ -68,7 +68,7 @@ def worker(
 
 
 def _check(queues: tuple[str, ...]) -> None:
-    from cl_service.store.claims import host
+    from cl_service.store.jobs.claims import host
 
     here = {row.queue for row in connect().workers() if row.host == host()}
     if not here or not here.issuperset(queues):
@@ -148,7 +148,7 @@ def report_detached(job_id: int) -> None:
 
 def remark_on_jobs(service: "Service", collection: str | None) -> None:
     """What `status` says: the jobs under way, and a collection's latest if it had trouble."""
-    from cl_service.workflows import watching
+    from cl_service.workflows.jobs import following
 
     seen = set()
     for job in service.jobs(collection, k=None):
@@ -156,8 +156,8 @@ def remark_on_jobs(service: "Service", collection: str | None) -> None:
         troubled = job.state != "done" or job.attempts > 1
         if under_way or (troubled and job.collection not in seen):
             remark(_described(job))
-        if under_way and (queue := watching.unheard_queue(service.database, job.job_id)):
-            remark(watching.explain_silence(queue))
+        if under_way and (queue := following.unheard_queue(service.database, job.job_id)):
+            remark(following.explain_silence(queue))
         seen.add(job.collection)
 
 

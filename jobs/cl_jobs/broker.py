@@ -13,7 +13,7 @@ from kombu.connection import Connection
 from kombu.entity import Exchange, Queue
 
 from cl_service.errors import UserError
-from cl_service.store.claims import QUEUES
+from cl_service.store.jobs.claims import QUEUES
 
 TASK = "conceptlearner.task"
 _SCHEMES = ("redis", "rediss", "redis+socket", "amqp", "amqps")

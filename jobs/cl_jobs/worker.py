@@ -17,9 +17,9 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from cl_jobs.broker import TASK, CeleryBroker, open_broker
 from cl_service.cores import share_cores
-from cl_service.store import installation
 from cl_service.store.database import Database
-from cl_service.workflows import dispatch, working
+from cl_service.store.server import installation
+from cl_service.workflows.jobs import dispatch, worker
 
 
 def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seconds: float) -> int:
@@ -50,13 +50,13 @@ def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seco
 
 @shared_task(name=TASK)  # type: ignore[untyped-decorator]
 def receive(task_id: int) -> None:
-    working.receive(_database(), _broker(), task_id)
+    worker.receive(_database(), _broker(), task_id)
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def _set_up_logging(**_: Any) -> None:
     logging.basicConfig(format="%(asctime)s [%(process)d] %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    working.log.setLevel(logging.INFO)
+    worker.log.setLevel(logging.INFO)
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]
@@ -65,7 +65,7 @@ def _start_process(**_: Any) -> None:
     multiprocessing.current_process().daemon = False
     seconds, *queues = os.environ["CL_WORKER_WATCH"].split()
     arguments = (_database(), _broker(), queues, float(seconds))
-    threading.Thread(target=working.keep_watch, args=arguments, daemon=True).start()
+    threading.Thread(target=worker.keep_watch, args=arguments, daemon=True).start()
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """Tables, migrations, views and functions."""
 
 # The newest migration. Written out so that connecting need not import Alembic; a test checks it.
-REVISION = "0001"
+REVISION = "0002"
 
 # The views spell out one inner product per detector, so a concept has at most this many.
 MAX_DETECTORS = 10

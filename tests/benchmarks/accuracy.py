@@ -8,9 +8,10 @@ from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score
 from sklearn.svm import LinearSVC
 
-from cl_service.sources.labels import stem
-from cl_service.workflows import encoders, evaluation
-from cl_service.workflows.truth import read_image_truth
+from cl_service.sources.text.labels import stem
+from cl_service.workflows import encoders
+from cl_service.workflows.evaluation import rankings
+from cl_service.workflows.evaluation.truth import read_image_truth
 from tests.benchmarks.learning import peers
 from tests.benchmarks.learning.protocols import coco, corel, ingested, scene_split, table_of
 from tests.benchmarks.report import print_table, scratch_service
@@ -21,7 +22,7 @@ def measure(protocol, train, test):
     test.apply(train.name)
     shown = {key: protocol.truth[key] for key in protocol.keys("test")}
     truth = read_image_truth(test.database, test.record, shown, None, test.progress)
-    return evaluation.evaluate(test.database, test.record, truth, protocol.classes, test.progress)
+    return rankings.evaluate(test.database, test.record, truth, protocol.classes, test.progress)
 
 
 def labels_of(service, protocol, train):

@@ -6,8 +6,8 @@ import numpy as np
 
 from cl_service.learning.feedback.distillation import THRESHOLD, distil
 from cl_service.learning.feedback.lesson import Lesson
-from cl_service.learning.feedback.rows import best, widen
 from cl_service.learning.feedback.space import Space
+from cl_service.learning.feedback.vectors import best, widen
 from tests.benchmarks.feedback_parts import baseline, user
 from tests.benchmarks.report import print_table
 from tests.data import ENCODERS

@@ -5,8 +5,8 @@ import argparse
 import numpy as np
 
 from cl_service.learning.feedback.longterm import METHODS, consolidate
-from cl_service.learning.feedback.problem import points
 from cl_service.learning.feedback.space import Space
+from cl_service.learning.feedback.training_set import points
 from tests.benchmarks.feedback_parts import user
 from tests.benchmarks.report import print_table
 from tests.data import ENCODERS

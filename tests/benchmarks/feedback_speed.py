@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cl_service.learning.feedback.rows import split, widen
 from cl_service.learning.feedback.space import Space
+from cl_service.learning.feedback.vectors import split, widen
 from tests.benchmarks.feedback_parts import baseline, user
 from tests.benchmarks.report import print_table, scratch_service, timed
 from tests.data import ENCODERS

@@ -53,7 +53,7 @@ def _cell(value):
 @contextmanager
 def scratch_service():
     """A service on an embedded server of its own, which is deleted afterwards."""
-    from cl_service.store.embedded import EmbeddedServer
+    from cl_service.store.server.embedded import EmbeddedServer
 
     with tempfile.TemporaryDirectory(prefix="cl-bench-") as home:
         os.environ["CL_HOME"] = home

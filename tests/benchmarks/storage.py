@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cl_service.workflows import indexing
+from cl_service.workflows.ingest import indexing
 from tests.benchmarks.report import print_table, scratch_service
 from tests.data import ENCODERS, data_path, read_rows
 from tests.shop import write_manifest

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cl_service.store.concepts import Draft
-from cl_service.workflows import scoring
+from cl_service.store.training.concepts import Draft
+from cl_service.workflows.training import scoring
 from tests.benchmarks.report import print_table, scratch_service, timed
 from tests.benchmarks.sql_speed import write_inputs
 from tests.web.sites import served

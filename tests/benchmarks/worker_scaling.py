@@ -7,7 +7,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from cl_service.workflows import dispatch
+from cl_service.workflows.jobs import dispatch
 from tests.benchmarks.report import print_table, scratch_service, timed
 from tests.commands import COMMAND
 from tests.data import ENCODERS, data_path, read_rows

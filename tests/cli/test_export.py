@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from cl_service.sources.xmp import read_xmp
-from cl_service.store import exports
+from cl_service.sources.photos.xmp import read_xmp
+from cl_service.store.exchange import exports
 from tests.commands import run
 from tests.data import require
 from tests.shop import write_manifest

@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from cl_service.workflows import suspects
+from cl_service.workflows.jobs import crashes
 from tests.commands import run
 from tests.jobs.gallery import FLAGS, PICTURES, Result, make_gallery
 
@@ -30,7 +30,7 @@ def test_only_the_image_that_kills_is_blamed(service, faults, gallery, undisturb
     faults.set("poison-9")
     with faults.command("learn", gallery, *FLAGS) as command:
         command.succeeds()
-    assert [(image.key, image.error) for image in service.failures()] == [("9", suspects.REASON)]
+    assert [(image.key, image.error) for image in service.failures()] == [("9", crashes.REASON)]
     Result.of(service.collection()).assert_embeddings_of(undisturbed, but=["9"])
     assert service.collection().status().concepts
     assert not service.sql("SELECT 1 FROM cl_store.tasks UNION SELECT 1 FROM cl_store.suspects")

@@ -16,9 +16,10 @@ import cl_service
 from cl_service import UserError
 from cl_service.progress import Progress
 from cl_service.store import collections
-from cl_service.store.jobs import Order
-from cl_service.workflows import dispatch, jobs, steps, suspects, tasks, working
-from cl_service.workflows.steps import Step
+from cl_service.store.jobs.jobs import JobRequest
+from cl_service.workflows import pipeline
+from cl_service.workflows.jobs import attempts, crashes, dispatch, running, worker
+from cl_service.workflows.jobs.steps import Step
 from tests.commands import rows, run
 from tests.jobs.processes import free_port, until
 
@@ -30,8 +31,8 @@ class Toy:
         self.service, self.database = service, service.database
         self.count, self.work, self.ran = 3, lambda job, advance: None, []
         collection = collections.create(self.database, "toys", {"name": "none", "dimensions": 2})
-        self.order = Order(collection.collection_id, "play", ["toy"], {})
-        self.step = Step("Playing", "toys", "cpu", self._plan, self._run)
+        self.order = JobRequest(collection.collection_id, "play", ["toy"], {})
+        self.step = Step("toy", "Playing", "toys", "cpu", self._plan, self._run)
 
     def _plan(self, job):
         return [({"n": n}, 10) for n in range(self.count) if n not in self.ran]
@@ -41,12 +42,12 @@ class Toy:
         self.ran.append(payload["n"])
 
     def start(self, detach=False):
-        return jobs.carry_out(self.database, self.order, Progress(), detach)
+        return running.carry_out(self.database, self.order, Progress(), detach)
 
     def work_once(self):
         """Do the oldest task as a worker would."""
         oldest = self.database.value("SELECT min(task_id) FROM cl_store.tasks")
-        working.receive(self.database, dispatch.open_broker(), oldest)
+        worker.receive(self.database, dispatch.open_broker(), oldest)
 
     def states(self):
         return [job.state for job in self.service.jobs()]
@@ -55,13 +56,13 @@ class Toy:
 @pytest.fixture
 def toy(service, monkeypatch):
     made = Toy(service)
-    monkeypatch.setattr(steps, "named", lambda name: made.step)
+    monkeypatch.setattr(pipeline, "named", lambda name: made.step)
     return made
 
 
 def die_in_a_fork(action):
     """Run `action(database)` in a copy of this process, which it must kill."""
-    assert not suspects.survives(lambda: action(cl_service.connect().database))
+    assert not crashes.survives(lambda: action(cl_service.connect().database))
 
 
 def kill_self(*_):
@@ -70,7 +71,7 @@ def kill_self(*_):
 
 def test_a_job_shows_its_work_and_leaves_no_tasks(toy):
     job_id = toy.start()
-    assert jobs.amounts(toy.database, job_id) == {"toy": 30}
+    assert running.amounts(toy.database, job_id) == {"toy": 30}
     (job,) = rows("jobs", "list")
     expected = {"state": "done", "step": "toy", "done": 30, "total": 30, "attempts": 1}
     assert expected.items() <= job.items()
@@ -115,7 +116,7 @@ def test_jobs_of_a_collection_take_turns_and_can_be_cancelled(toy):
 
 def test_a_dead_command_holds_up_nobody(toy):
     toy.work = kill_self
-    die_in_a_fork(lambda database: jobs.carry_out(database, toy.order, Progress()))
+    die_in_a_fork(lambda database: running.carry_out(database, toy.order, Progress()))
     until(lambda: toy.states() == ["interrupted"])
     assert "interrupted" in run("jobs", "wait", 1, fails=True).err
     toy.work = lambda job, advance: None
@@ -177,10 +178,10 @@ def test_mistakes_are_explained(toy, command, message):
 def test_errors_on_a_worker_are_tried_again_up_to_a_cap(toy, broker):
     toy.work = lambda job, advance: 1 / 0
     toy.start(detach=True)
-    for _ in range(1 + tasks.MAX_ATTEMPTS):
+    for _ in range(1 + attempts.MAX_ATTEMPTS):
         toy.work_once()
     job = toy.service.jobs()[0]
-    assert (job.state, job.attempts) == ("running", tasks.MAX_ATTEMPTS)
+    assert (job.state, job.attempts) == ("running", attempts.MAX_ATTEMPTS)
     assert "ZeroDivisionError" in job.error
     toy.work_once()
     with pytest.raises(UserError, match=r"after 5 attempts. ZeroDivisionError"):
@@ -191,8 +192,8 @@ def test_deaths_are_capped_too(toy, broker):
     toy.work = kill_self
     toy.start(detach=True)
     toy.work_once()
-    for _ in range(tasks.MAX_ATTEMPTS):
-        die_in_a_fork(lambda database: working.receive(database, dispatch.open_broker(), 2))
+    for _ in range(attempts.MAX_ATTEMPTS):
+        die_in_a_fork(lambda database: worker.receive(database, dispatch.open_broker(), 2))
         until(lambda: not toy.service.sql("SELECT 1 FROM cl_store.claims"))
     toy.work_once()
     with pytest.raises(UserError, match="Its process died"):
@@ -239,9 +240,9 @@ def test_detach_prints_the_id_and_warns_of_silence(shop, broker):
 def test_an_image_that_takes_the_whole_process_with_it_is_failed_the_third_time(shop):
     image_id = shop.photos.top_images("shirt", k=1)[0].image_id
     for _ in range(2):
-        die_in_a_fork(lambda database: suspects.try_alone(database, image_id, kill_self, kill_self))
+        die_in_a_fork(lambda database: crashes.try_alone(database, image_id, kill_self, kill_self))
         assert not shop.service.failures()
-    suspects.try_alone(shop.service.database, image_id, pytest.fail, pytest.fail)
+    crashes.try_alone(shop.service.database, image_id, pytest.fail, pytest.fail)
     assert [image.image_id for image in shop.service.failures()] == [image_id]
 
 
@@ -249,7 +250,7 @@ def test_trials_that_a_database_restart_ended_do_not_count(shop):
     image_id, done = shop.photos.top_images("shirt", k=1)[0].image_id, []
     before = "INSERT INTO cl_store.suspects VALUES (%s, 2, now() - interval '1 year')"
     shop.service.sql(before, [image_id])
-    suspects.try_alone(shop.service.database, image_id, lambda: True, lambda: done.append(True))
+    crashes.try_alone(shop.service.database, image_id, lambda: True, lambda: done.append(True))
     assert done
 
 

@@ -9,8 +9,8 @@ import pytest
 import cl_service
 from cl_service import UserError
 from cl_service.progress import Progress
-from cl_service.store.embedded import EmbeddedServer
-from cl_service.workflows import dispatch, suspects
+from cl_service.store.server.embedded import EmbeddedServer
+from cl_service.workflows.jobs import crashes, dispatch
 from tests.commands import COMMAND, rows, run
 from tests.jobs.gallery import FLAGS, OPTIONS, PICTURES, Result
 from tests.jobs.processes import Broker, Process, until
@@ -207,7 +207,7 @@ def test_image_that_kills_its_worker(cluster, faults, learn, service, photos, un
     faults.set("poison-9")
     with learn() as command:
         command.succeeds()
-    assert [(f.key, f.error) for f in service.failures(photos.name)] == [("9", suspects.REASON)]
+    assert [(f.key, f.error) for f in service.failures(photos.name)] == [("9", crashes.REASON)]
     Result.of(photos).assert_embeddings_of(undisturbed, but=["9"])
     assert photos.status().concepts
     assert "a task had 2 attempts" in run("status", "--collection", photos.name).err

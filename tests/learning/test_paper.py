@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 from cl_service.learning.paper import PaperLearner
 from cl_service.learning.scoring import as_tensor
-from cl_service.learning.svm import Problem, Solver
+from cl_service.learning.svm import Solver, SvmProblem
 from tests.benchmarks.learning.peers import algorithm_1
 from tests.learning.worlds import corrupt, learn_all, make_world, scores_of
 
@@ -17,7 +17,7 @@ WORLD, UNSEEN = make_world(), make_world(seed=1)
 def test_the_solver_reaches_the_optimum_of_liblinear(cost):
     tags = corrupt(WORLD.truth, precision=0.7, recall=0.7)
     problems = [
-        Problem(
+        SvmProblem(
             np.arange(size),
             cost * np.stack([tags[:size, column], ~tags[:size, column]]).astype(np.float32),
             as_tensor(np.zeros(65)),

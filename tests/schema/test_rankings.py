@@ -5,8 +5,8 @@ import psycopg
 import pytest
 
 from cl_service import NotFoundError, UserError
-from cl_service.store import similarity_index
-from cl_service.workflows import indexing
+from cl_service.store.vectors import similarity_index
+from cl_service.workflows.ingest import indexing
 from tests.shop import LOOKS, make_shop, write_manifest
 
 

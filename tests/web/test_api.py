@@ -5,9 +5,9 @@ import time
 import numpy as np
 import pytest
 
-from cl_service.store import profiles
-from cl_service.store.concepts import Draft
-from cl_service.workflows import scoring
+from cl_service.store.pages import details
+from cl_service.store.training.concepts import Draft
+from cl_service.workflows.training import scoring
 from tests.shop import make_shop
 from tests.web.sites import served
 
@@ -71,10 +71,10 @@ def test_the_histogram_is_exact_when_small_and_close_when_sampled(site, shop, mo
     matches = len(shop.photos.match("shirt", k=None))
     assert (histogram["matches"], histogram["exact"]) == (matches, True)
 
-    monkeypatch.setattr(profiles, "BEST", 30)
-    monkeypatch.setattr(profiles, "_SAMPLE", 240)
+    monkeypatch.setattr(details, "BEST", 30)
+    monkeypatch.setattr(details, "_SAMPLE", 240)
     for small in (10_000, 100):
-        monkeypatch.setattr(profiles, "_SMALL_COLLECTION", small)
+        monkeypatch.setattr(details, "_SMALL_COLLECTION", small)
         sampled = site.json("/concept", name="shirt")["histogram"]
         assert not sampled["exact"]
         assert sampled["matches"] == pytest.approx(matches, rel=0.6)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from cl_service.errors import NotFoundError
 from cl_service.home import private_folder
-from cl_service.workflows import uploads
+from cl_service.workflows.browsing import uploads
 from tests.data import data_path
 from tests.shop import write_manifest
 from tests.web.sites import served

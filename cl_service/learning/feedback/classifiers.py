@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from cl_service.arrays import Bools, Floats
-from cl_service.learning.feedback.problem import Problem, Scorer
+from cl_service.learning.feedback.training_set import Scorer, TrainingSet
 
 COST = 10.0
 VOTERS = 5
@@ -20,36 +20,36 @@ def solve_svm(gram: Floats, relevant: Bools, costs: Floats | None = None) -> tup
     return coefficients, float(machine.intercept_[0])
 
 
-def svm(problem: Problem) -> Scorer:
-    kernel, judged = problem.kernel, problem.judged
-    coefficients, bias = solve_svm(kernel(judged, judged), problem.relevant)
+def svm(training: TrainingSet) -> Scorer:
+    kernel, judged = training.kernel, training.judged
+    coefficients, bias = solve_svm(kernel(judged, judged), training.relevant)
     return lambda points: kernel(points, judged) @ coefficients + bias
 
 
-def bayes(problem: Problem) -> Scorer:
+def bayes(training: TrainingSet) -> Scorer:
     """The log-ratio of the two classes' Parzen densities, in the kernel's own space."""
-    gram = problem.kernel(problem.judged, problem.judged)
+    gram = training.kernel(training.judged, training.judged)
     # Half the mean squared distance between judged images, and a window well within that.
     window = max(float(gram.diagonal().mean() - gram.mean()), 1e-6) / 8
 
     def score(points: Floats) -> Floats:
-        closeness = problem.kernel(points, problem.judged) / window
+        closeness = training.kernel(points, training.judged) / window
         relevant, other = (
             logsumexp(closeness[:, side], axis=1) - np.log(side.sum())
-            for side in (problem.relevant, ~problem.relevant)
+            for side in (training.relevant, ~training.relevant)
         )
         return np.asarray(relevant - other)
 
     return score
 
 
-def knn(problem: Problem) -> Scorer:
+def knn(training: TrainingSet) -> Scorer:
     """The vote of the nearest judged images. Likeness to a relevant one breaks ties."""
-    signs = np.where(problem.relevant, 1.0, -1.0)
+    signs = np.where(training.relevant, 1.0, -1.0)
 
     def score(points: Floats) -> Floats:
-        closeness = problem.kernel(points, problem.judged)
+        closeness = training.kernel(points, training.judged)
         votes = signs[np.argsort(-closeness, axis=1)[:, :VOTERS]].mean(1)
-        return np.asarray(votes + closeness[:, problem.relevant].max(1) / VOTERS)
+        return np.asarray(votes + closeness[:, training.relevant].max(1) / VOTERS)
 
     return score

@@ -5,7 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback.round import Round
-from cl_service.learning.feedback.rows import best
+from cl_service.learning.feedback.vectors import best
 
 THRESHOLD = float(np.log(1 / 3))
 """A probability of one in four. F1 peaks where the probability is half the F1 to be had."""

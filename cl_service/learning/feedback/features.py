@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import eigh
 
 from cl_service.arrays import Floats
-from cl_service.learning.feedback.rows import split, unit
+from cl_service.learning.feedback.vectors import split, unit
 
 SHRINKAGE = 10.0
 """Added to every variance before whitening, in units of the mean variance."""

@@ -14,8 +14,8 @@ from scipy.special import expit
 from cl_service.arrays import Bools, Floats, Ints
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.posterior import Posterior
-from cl_service.learning.feedback.rows import best, split, unit
 from cl_service.learning.feedback.space import Learned, Space
+from cl_service.learning.feedback.vectors import best, split, unit
 
 MAX_TERMS = 256
 RATE = 0.5

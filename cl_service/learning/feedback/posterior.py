@@ -8,9 +8,9 @@ import numpy as np
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.propagation import propagate
-from cl_service.learning.feedback.rows import best, split, widen
 from cl_service.learning.feedback.space import Space
 from cl_service.learning.feedback.start import RARE, Start
+from cl_service.learning.feedback.vectors import best, split, widen
 
 # The prior standard deviation of each part of a score, against a judgement's noise of one:
 FEATURE_SCALE = 4.0  # for the linear kernel on features, and again for the Gaussian one,

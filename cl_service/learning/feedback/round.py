@@ -10,11 +10,11 @@ from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback import selection
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.posterior import SHORTLIST, Posterior
-from cl_service.learning.feedback.problem import Problem, points
-from cl_service.learning.feedback.rows import best, split
 from cl_service.learning.feedback.space import Space
 from cl_service.learning.feedback.start import Start
 from cl_service.learning.feedback.strategy import Strategy
+from cl_service.learning.feedback.training_set import TrainingSet, points
+from cl_service.learning.feedback.vectors import best, split
 
 NEIGHBOURHOOD = 500
 START_WORTH = 20
@@ -89,12 +89,12 @@ class Round:
         )
         if self._problem is None:
             return Posterior(self.space, lesson, self.posterior.start).scores(rows)
-        problem = replace(
+        training = replace(
             self._problem,
             judged=np.vstack([self._problem.judged, points(self.space, np.array([row]))]),
             relevant=np.append(self._problem.relevant, relevant),
         )
-        return self._fit(problem)(rows)
+        return self._fit(training)(rows)
 
     @cached_property
     def _shortlist(self) -> tuple[Ints, Floats]:
@@ -109,7 +109,7 @@ class Round:
         return self.posterior.scores if self._problem is None else self._fit(self._problem)
 
     @cached_property
-    def _problem(self) -> Problem | None:
+    def _problem(self) -> TrainingSet | None:
         """None where the Gaussian process ranks: it alone can do without both kinds of answer."""
         answers = self.lesson.answers
         if self.strategy.classifier is None or answers.all() or not answers.any():
@@ -120,15 +120,15 @@ class Round:
             point[: len(vector)] = vector
         others = np.setdiff1d(self.posterior.shortlist(), self.lesson.rows)
         nearby = others[best(self.posterior.scores(others), NEIGHBOURHOOD)]
-        return Problem(
+        return TrainingSet(
             np.vstack([judged, outside]), answers, points(self.space, nearby), self.strategy.kernel
         )
 
-    def _fit(self, problem: Problem) -> Callable[[Ints], Floats]:
+    def _fit(self, training: TrainingSet) -> Callable[[Ints], Floats]:
         assert self.strategy.classifier is not None
-        scorer, start = self.strategy.classifier(problem), self.posterior.start
+        scorer, start = self.strategy.classifier(training), self.posterior.start
         # Log-odds of ±4 weigh as much as a margin of ±1.
-        trust = 0 if start.log_odds is None else START_WORTH / len(problem.judged) / 4
+        trust = 0 if start.log_odds is None else START_WORTH / len(training.judged) / 4
 
         def score(rows: Ints) -> Floats:
             scores = [scorer(points(self.space, part)) for part in split(rows)]

@@ -9,7 +9,7 @@ from scipy.special import expit, log_ndtr
 
 from cl_service.arrays import Bools, Floats, Ints
 from cl_service.learning.feedback.posterior import Posterior
-from cl_service.learning.feedback.rows import best
+from cl_service.learning.feedback.vectors import best
 
 CONTENDERS = 100
 """How many of the cheapest candidates the dearer steps consider."""

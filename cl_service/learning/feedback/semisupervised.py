@@ -6,18 +6,18 @@ import numpy as np
 
 from cl_service.arrays import Floats
 from cl_service.learning.feedback.classifiers import solve_svm, svm
-from cl_service.learning.feedback.problem import Problem, Scorer
+from cl_service.learning.feedback.training_set import Scorer, TrainingSet
 
 COMPONENTS = 24
 GAUSSIANS = 12
 NEIGHBOURS = 10
 
 
-def tsvm(problem: Problem) -> Scorer:
+def tsvm(training: TrainingSet) -> Scorer:
     """Joachims's transductive SVM: guessed labels gain weight, and pairs of bad guesses swap."""
-    count, everything = len(problem.judged), problem.everything
-    gram = problem.kernel(everything, everything)
-    labels = np.concatenate([problem.relevant, svm(problem)(problem.unjudged) > 0])
+    count, everything = len(training.judged), training.everything
+    gram = training.kernel(everything, everything)
+    labels = np.concatenate([training.relevant, svm(training)(training.unjudged) > 0])
     guesses = labels[count:]
     for weight in (0.001, 0.01, 0.1):
         costs = np.where(np.arange(len(labels)) < count, 1.0, weight)
@@ -30,10 +30,10 @@ def tsvm(problem: Problem) -> Scorer:
             if not swaps:
                 break
             guesses[np.ravel(swaps)] ^= True
-    return lambda points: problem.kernel(points, everything) @ coefficients + bias
+    return lambda points: training.kernel(points, everything) @ coefficients + bias
 
 
-def mixture(problem: Problem) -> Scorer:
+def mixture(training: TrainingSet) -> Scorer:
     """Gaussians fitted to all the points, each as relevant as the judged images that it explains.
 
     A mixture takes no kernel, so it works on the leading components of kernel PCA.
@@ -41,9 +41,9 @@ def mixture(problem: Problem) -> Scorer:
     from sklearn.decomposition import KernelPCA
     from sklearn.mixture import GaussianMixture
 
-    everything = problem.everything
+    everything = training.everything
     components = KernelPCA(min(COMPONENTS, len(everything)), kernel="precomputed", random_state=0)
-    gram = problem.kernel(everything, everything).astype(np.float64)
+    gram = training.kernel(everything, everything).astype(np.float64)
     # The sigmoid kernel is not positive definite, and kernel PCA refuses negative eigenvalues.
     gram += np.eye(len(gram)) * max(0.0, -np.linalg.eigvalsh(gram)[0])
     projected = components.fit_transform(gram)
@@ -51,41 +51,41 @@ def mixture(problem: Problem) -> Scorer:
         min(GAUSSIANS, len(everything)), covariance_type="tied", reg_covar=0.01, random_state=0
     )
     with warnings.catch_warnings(action="ignore"):  # an unconverged mixture still ranks
-        shares = gaussians.fit(projected).predict_proba(projected[: len(problem.judged)])
-    relevance = (shares[problem.relevant].sum(0) + 0.01) / (shares.sum(0) + 0.1)
+        shares = gaussians.fit(projected).predict_proba(projected[: len(training.judged)])
+    relevance = (shares[training.relevant].sum(0) + 0.01) / (shares.sum(0) + 0.1)
 
     def score(points: Floats) -> Floats:
-        projected = components.transform(problem.kernel(points, everything))
+        projected = components.transform(training.kernel(points, everything))
         return np.asarray(2 * gaussians.predict_proba(projected) @ relevance - 1)
 
-    return _breaking_ties(problem, score)
+    return _breaking_ties(training, score)
 
 
-def fields(problem: Problem) -> Scorer:
+def fields(training: TrainingSet) -> Scorer:
     """Zhu's Gaussian fields: the harmonic function on the nearest-neighbour graph."""
     from scipy import sparse
     from sklearn.semi_supervised import LabelPropagation
 
     def graph(nodes: Floats, points: Floats) -> sparse.csr_matrix:
         """(nodes, points), joining each point to its nearest nodes."""
-        closeness = problem.kernel(nodes, points)
+        closeness = training.kernel(nodes, points)
         bar = np.sort(closeness, axis=0)[-min(NEIGHBOURS, len(nodes))]
         edges = (closeness >= bar).astype(float)
         return sparse.csr_matrix(edges + edges.T if nodes is points else edges)
 
-    labels = np.concatenate([problem.relevant, np.full(len(problem.unjudged), -1)])
+    labels = np.concatenate([training.relevant, np.full(len(training.unjudged), -1)])
     field = LabelPropagation(kernel=graph, tol=0.01)
     with warnings.catch_warnings(action="ignore"):  # a field short of convergence still ranks
-        relevance = field.fit(problem.everything, labels).label_distributions_[:, 1]
+        relevance = field.fit(training.everything, labels).label_distributions_[:, 1]
 
     def score(points: Floats) -> Floats:
-        edges = graph(problem.everything, points)
+        edges = graph(training.everything, points)
         return np.asarray(2 * (edges.T @ relevance) / edges.sum(0).A1 - 1)
 
-    return _breaking_ties(problem, score)
+    return _breaking_ties(training, score)
 
 
-def _breaking_ties(problem: Problem, score: Scorer) -> Scorer:
+def _breaking_ties(training: TrainingSet, score: Scorer) -> Scorer:
     """Both methods give whole regions one score. Likeness to the relevant images orders those."""
-    examples = problem.judged[problem.relevant]
-    return lambda points: score(points) + 0.1 * problem.kernel(points, examples).mean(1)
+    examples = training.judged[training.relevant]
+    return lambda points: score(points) + 0.1 * training.kernel(points, examples).mean(1)

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.feedback.features import Whitening, principal_axes, smooth
-from cl_service.learning.feedback.rows import split, unit, widen
+from cl_service.learning.feedback.vectors import split, unit, widen
 
 Cache = Callable[[str, Callable[[], Floats]], Floats]
 """Given a name and a way to compute an array, returns that array, perhaps from an earlier run."""

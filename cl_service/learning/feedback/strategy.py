@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from cl_service.errors import UserError
 from cl_service.learning.feedback import classifiers, semisupervised
 from cl_service.learning.feedback.kernels import KERNELS, Kernel
-from cl_service.learning.feedback.problem import Classifier
 from cl_service.learning.feedback.selection import CRITERIA, Criterion
+from cl_service.learning.feedback.training_set import Classifier
 
 DEFAULT_STRATEGY = "gp+lookahead"
 CLASSIFIERS: dict[str, Classifier | None] = {

@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from cl_service.web.visit import Count, Here, Rank, Start
 from cl_service.workflows.browsing import concept, gallery
-from cl_service.workflows.browsing.gallery import Order
+from cl_service.workflows.browsing.gallery import SortOrder
 
 api = APIRouter(tags=["Concepts"])
 pages = APIRouter()
@@ -27,7 +27,7 @@ class Named(BaseModel):
 
 @api.get("/concepts")
 def list_concepts(
-    here: Here, text: str = "", order: Order = "best", start: Start = 0, count: Count = _CARDS
+    here: Here, text: str = "", order: SortOrder = "best", start: Start = 0, count: Count = _CARDS
 ) -> gallery.Gallery:
     """A page of concepts, each with its best images. `text` keeps those that have it in a name."""
     found = gallery.page(here.database, here.record, text, order, start, count)
@@ -67,7 +67,7 @@ def delete_concept(here: Here, taught: Named) -> None:
 
 
 @pages.get("/")
-def gallery_page(here: Here, text: str = "", order: Order = "best") -> Response:
+def gallery_page(here: Here, text: str = "", order: SortOrder = "best") -> Response:
     found = list_concepts(here, text, order)
     return here.page(
         "concepts.html",
@@ -81,7 +81,9 @@ def gallery_page(here: Here, text: str = "", order: Order = "best") -> Response:
 
 
 @pages.get("/parts/concepts")
-def more_concepts(here: Here, text: str = "", order: Order = "best", start: Start = 0) -> Response:
+def more_concepts(
+    here: Here, text: str = "", order: SortOrder = "best", start: Start = 0
+) -> Response:
     found = list_concepts(here, text, order, start)
     return here.page("parts/concepts.html", gallery=found, text=text, order=order, start=start)
 

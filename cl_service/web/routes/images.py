@@ -7,8 +7,7 @@ from starlette.responses import Response
 
 from cl_service.web.rendering import ASSETS
 from cl_service.web.visit import Here, Id
-from cl_service.workflows import thumbnails
-from cl_service.workflows.browsing import image
+from cl_service.workflows.browsing import image, thumbnails
 
 api = APIRouter(tags=["Images"])
 pages = APIRouter()

@@ -11,8 +11,7 @@ from cl_service.errors import UserError
 from cl_service.web.rendering import MAX_UPLOAD_MB
 from cl_service.web.routes.images import AS_JPEG, SIDES, jpeg
 from cl_service.web.visit import LARGEST_ID, Count, Here, Rank
-from cl_service.workflows import uploads
-from cl_service.workflows.browsing import gallery, image, tiles
+from cl_service.workflows.browsing import gallery, image, tiles, uploads
 
 api = APIRouter(tags=["Search"])
 pages = APIRouter()

@@ -11,10 +11,10 @@ from starlette.responses import Response
 
 from cl_service.api.service import Service
 from cl_service.errors import UserError
-from cl_service.store.concepts import LABEL_KINDS
 from cl_service.store.database import Rows
+from cl_service.store.training.concepts import LABEL_KINDS
 from cl_service.web.visit import Here, Id, ImageId, Start, Verdicts, Visit
-from cl_service.workflows import uploads
+from cl_service.workflows.browsing import uploads
 from cl_service.workflows.browsing.sessions import Summary, summaries
 from cl_service.workflows.browsing.tiles import Tile, tiles
 

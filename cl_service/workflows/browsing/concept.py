@@ -5,10 +5,11 @@ from datetime import datetime
 
 import numpy as np
 
-from cl_service.store import lookups, profiles, snippets
+from cl_service.store import lookups
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.concepts import LABEL_KINDS
 from cl_service.store.database import Database, Record
+from cl_service.store.pages import details, snippets
+from cl_service.store.training.concepts import LABEL_KINDS
 from cl_service.workflows.browsing import gallery, tiles
 from cl_service.workflows.browsing.gallery import Card
 from cl_service.workflows.browsing.tiles import Ranking, Tile
@@ -68,10 +69,10 @@ class ConceptRanking(Ranking):
 def describe(database: Database, collection: CollectionRecord, name: str, k: int) -> Concept:
     """All but the ranking, whose first `k` images `ranking_sql` gives."""
     collection_id = collection.collection_id
-    found = profiles.concept(database, collection_id, name)
-    looks = profiles.subconcepts(database, collection_id, found.concept_id, _LOOK_MONTAGE)
+    found = details.concept(database, collection_id, name)
+    looks = details.subconcepts(database, collection_id, found.concept_id, _LOOK_MONTAGE)
     look = next((look.name for look in looks if look.detector == found.detector), None)
-    negatives = profiles.hardest_negatives(database, collection_id, found.concept_id, _NEGATIVES)
+    negatives = details.hardest_negatives(database, collection_id, found.concept_id, _NEGATIVES)
     related = lookups.related_concepts(database, found.name, _RELATED, collection.name)
     return Concept(
         name=found.name,
@@ -96,7 +97,7 @@ def describe(database: Database, collection: CollectionRecord, name: str, k: int
 def ranking(
     database: Database, collection: CollectionRecord, name: str, start: int, count: int
 ) -> ConceptRanking:
-    found = profiles.concept(database, collection.collection_id, name)
+    found = details.concept(database, collection.collection_id, name)
     hits = lookups.top_images(database, name, start + count + 1, collection.name)
     page = tiles.page(database, hits, start, count, found.concept_id)
     below = (hit.image_id for hit in hits if found.visual and hit.score < found.threshold)
@@ -104,8 +105,8 @@ def ranking(
 
 
 def _histogram(database: Database, collection: CollectionRecord, concept: Record) -> Histogram:
-    best = profiles.best_scores(database, collection.collection_id, concept.concept_id)
-    sample, share = profiles.sampled_scores(database, collection, concept.concept_id)
+    best = details.best_scores(database, collection.collection_id, concept.concept_id)
+    sample, share = details.sampled_scores(database, collection, concept.concept_id)
     rest = np.array(sample)
     # Stored scores were summed in another order, and may lie a hair above the sample's.
     rest = rest[rest < min(best.scores, default=np.inf) - 1e-4]
@@ -119,7 +120,7 @@ def _histogram(database: Database, collection: CollectionRecord, concept: Record
     steps = np.arange(np.floor((low - threshold) / width), np.ceil((high - threshold) / width) + 1)
     counts, edges = np.histogram(scores, threshold + width * steps, weights=weights)
 
-    exact = not concept.visual or len(best.scores) < profiles.BEST or min(best.scores) < threshold
+    exact = not concept.visual or len(best.scores) < details.BEST or min(best.scores) < threshold
     unseen = 0 if exact else int((rest >= threshold).sum() / share)
     return Histogram(
         edges.tolist(), counts.round().astype(int).tolist(), best.present + unseen, exact

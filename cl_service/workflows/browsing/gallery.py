@@ -4,12 +4,13 @@ import functools
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from cl_service.store import collections, gallery, lookups
+from cl_service.store import collections, lookups
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record
-from cl_service.store.gallery import Order
+from cl_service.store.pages import gallery
+from cl_service.store.pages.gallery import SortOrder
 
-__all__ = ["Card", "Gallery", "Order", "named", "nearest", "page"]
+__all__ = ["Card", "Gallery", "SortOrder", "named", "nearest", "page"]
 
 MONTAGE = 5
 # How like a text a name must be to pass for a mistyping of it, from 0 to 1.
@@ -39,7 +40,7 @@ def page(
     database: Database,
     collection: CollectionRecord,
     text: str,
-    order: Order,
+    order: SortOrder,
     start: int,
     count: int,
 ) -> Gallery:
@@ -70,7 +71,7 @@ def named(
 
 @functools.lru_cache(maxsize=16)
 def _all_ordered(
-    database: Database, collection_id: int, order: Order, stamps: Hashable
+    database: Database, collection_id: int, order: SortOrder, stamps: Hashable
 ) -> list[int]:
     """Sorting thousands of concepts would cost more than the rest of a page."""
     return gallery.ordered(database, collection_id, "", order)

@@ -5,9 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from cl_service.errors import NotFoundError
-from cl_service.store import collections, gallery, images, lookups, profiles, snippets
+from cl_service.store import collections, lookups
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
+from cl_service.store.ingest import images
+from cl_service.store.pages import details, gallery, snippets
 from cl_service.workflows.browsing.tiles import Tile, tiles
 
 _CONCEPTS = 16
@@ -72,17 +74,17 @@ def describe(database: Database, image_id: int) -> Image:
     found = images.get(database, image_id)
     if found is None:
         raise NotFoundError(f"There is no image {image_id}.")
-    concepts = [Recognition(*row) for row in profiles.concepts_of(database, image_id, _CONCEPTS)]
+    concepts = [Recognition(*row) for row in details.concepts_of(database, image_id, _CONCEPTS)]
     guesses = Rows()
     if not concepts and found.status == "ready":
         guesses = lookups.top_concepts(database, image_id, _GUESSES, found.collection)
     item = with_key(database, collections.named(database, found.collection), found.key)
     return Image(
         **{name: value for name, value in found._asdict().items() if name in Image.__annotations__},
-        labels=[Label(*row) for row in profiles.labels_of(database, image_id)],
+        labels=[Label(*row) for row in details.labels_of(database, image_id)],
         concepts=concepts,
         guesses=[Recognition(row.concept, row.probability) for row in guesses],
-        boxes=[Box(*row) for row in profiles.boxes_of(database, image_id, _MIN_BOX_SCORE, _BOXES)],
+        boxes=[Box(*row) for row in details.boxes_of(database, image_id, _MIN_BOX_SCORE, _BOXES)],
         same_key=[tile for tile in item if tile.image_id != image_id],
         sql=snippets.concepts_of(image_id),
     )

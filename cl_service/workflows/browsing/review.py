@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from cl_service.store import profiles, review
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
-from cl_service.store.review import Issue
+from cl_service.store.pages import details, review
+from cl_service.store.pages.review import Issue
 from cl_service.workflows.browsing.tiles import Tile, tiles
 
 __all__ = ["Issue", "LabelIssues", "Overview", "of_label", "overview"]
@@ -60,7 +60,7 @@ def of_label(
     start: int,
     count: int,
 ) -> LabelIssues:
-    found = profiles.concept(database, collection.collection_id, label)
+    found = details.concept(database, collection.collection_id, label)
     if found.source != collection.name:  # Its issues are about the other collection's images.
         return LabelIssues(found.name, [], None)
     return _issues(database, found.concept_id, found.name, issue, start, count)

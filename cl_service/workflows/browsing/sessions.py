@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from cl_service.store import gallery
 from cl_service.store.database import Database, Record
-from cl_service.store.feedback import SPOT_CHECK
+from cl_service.store.pages import gallery
+from cl_service.store.teaching.feedback import SPOT_CHECK
 
 _MONTAGE = 3
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from cl_service.store import collections, images, jobs
+from cl_service.store import collections
 from cl_service.store.database import Database, Record
-from cl_service.workflows import steps
+from cl_service.store.ingest import images
+from cl_service.store.jobs import jobs
+from cl_service.workflows import pipeline
 
 _JOBS = 6
 
@@ -23,7 +25,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Job:
+class JobStatus:
     job_id: int
     kind: str
     state: str
@@ -39,7 +41,7 @@ class Job:
 @dataclass(frozen=True)
 class Status:
     collections: list[Counts]
-    jobs: list[Job]
+    jobs: list[JobStatus]
     """The latest of the collection that was asked for."""
 
 
@@ -75,9 +77,9 @@ def failures(database: Database, collection: str, start: int, count: int) -> Fai
     return Failures(files, end if len(rows) > end else None)
 
 
-def _job(row: Record) -> Job:
-    step = steps.named(row.step).title if row.step and row.state == "running" else None
-    return Job(
+def _job(row: Record) -> JobStatus:
+    step = pipeline.named(row.step).title if row.step and row.state == "running" else None
+    return JobStatus(
         row.job_id,
         row.kind,
         row.state,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cl_service.store import profiles
 from cl_service.store.database import Database, Record
+from cl_service.store.pages import details
 
 # A page costs as much as the whole ranking down to it, so scrolling has to end somewhere.
 DEEPEST = 10_000
@@ -34,7 +34,7 @@ class Ranking:
 
 def tiles(database: Database, hits: Sequence[Record], concept_id: int | None = None) -> list[Tile]:
     """Tiles for records with an `image_id`, and perhaps a score or similarity and a probability."""
-    found = profiles.tiles(database, [hit.image_id for hit in hits], concept_id)
+    found = details.tiles(database, [hit.image_id for hit in hits], concept_id)
     return [
         Tile(
             **image._asdict(),

@@ -7,8 +7,8 @@ import numpy as np
 
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.round import Round
-from cl_service.learning.feedback.rows import split, unit, widen
 from cl_service.learning.feedback.strategy import DEFAULT_STRATEGY, Strategy
+from cl_service.learning.feedback.vectors import split, unit, widen
 from tests.data import data_path, read_rows
 
 

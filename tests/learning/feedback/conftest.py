@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cl_service.learning.feedback.rows import unit
 from cl_service.learning.feedback.space import Space
+from cl_service.learning.feedback.vectors import unit
 from tests.benchmarks.feedback_parts import user
 
 

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from cl_service.learning.feedback import distillation
 from cl_service.learning.feedback.distillation import THRESHOLD, distil
 from cl_service.learning.feedback.lesson import Lesson
-from cl_service.learning.feedback.rows import best
+from cl_service.learning.feedback.vectors import best
 from tests.benchmarks.feedback_parts import user
 
 

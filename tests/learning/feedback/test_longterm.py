@@ -3,9 +3,9 @@ import pytest
 
 from cl_service.learning.feedback import longterm
 from cl_service.learning.feedback.lesson import Lesson
-from cl_service.learning.feedback.problem import points
-from cl_service.learning.feedback.rows import unit
 from cl_service.learning.feedback.space import Space
+from cl_service.learning.feedback.training_set import points
+from cl_service.learning.feedback.vectors import unit
 from tests.benchmarks.feedback_parts import user
 
 

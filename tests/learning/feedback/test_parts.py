@@ -12,8 +12,8 @@ from cl_service.learning.feedback import kernels, selection
 from cl_service.learning.feedback.features import Whitening, principal_axes
 from cl_service.learning.feedback.precision import estimate_precision
 from cl_service.learning.feedback.propagation import propagate
-from cl_service.learning.feedback.rows import best, unit, widen
 from cl_service.learning.feedback.strategy import Strategy
+from cl_service.learning.feedback.vectors import best, unit, widen
 
 
 def test_widening_is_exact_for_every_finite_half():

@@ -6,10 +6,10 @@ import pytest
 from cl_service.learning.feedback.kernels import KERNELS
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.round import Round
-from cl_service.learning.feedback.rows import best, unit, widen
 from cl_service.learning.feedback.selection import CRITERIA
 from cl_service.learning.feedback.space import SMALL, Space
 from cl_service.learning.feedback.strategy import CLASSIFIERS, Strategy
+from cl_service.learning.feedback.vectors import best, unit, widen
 from tests.benchmarks.feedback_parts import baseline, user
 
 DEFAULT = Strategy.parse("gp")

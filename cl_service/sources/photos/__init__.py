@@ -1,0 +1,1 @@
+"""Reading folders of photos, with their embedded metadata and sidecars."""

@@ -1,0 +1,1 @@
+"""Reading tabular files: CSV, JSON, Parquet and workbooks."""

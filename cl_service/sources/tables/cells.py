@@ -1,0 +1,146 @@
+"""Columns of any type as text, lists of text and JSON, computed over whole columns."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cl_service.arrays import Floats, Ints
+from cl_service.sources.tables.json_records import json_text
+
+NO_TEXT = pa.scalar(None, pa.string())
+# Leading zeros, a plus sign or many digits mark an identifier, which must stay text.
+_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d{1,17}([eE][-+]\d\d?)?)?$"
+_TEXT_MEMBERS = ("raw", "caption", "text", "name", "label", "tag", "title", "path", "url")
+
+
+def contains(texts: pa.Array, characters: str) -> bool:
+    """Whether any text may hold one of the ASCII characters: far cheaper than asking each."""
+    data = texts.buffers()[2]
+    raw = data.to_pybytes() if data else b""
+    return any(character in raw for character in characters.encode())
+
+
+def where(condition: pa.Array) -> Ints:
+    """The indices at which a condition holds; null counts as false."""
+    return np.asarray(pc.indices_nonzero(condition).to_numpy(), np.int64)
+
+
+def rewrite(texts: pa.Array, chosen: pa.Array, function: Callable[[str], str | None]) -> pa.Array:
+    """Apply a Python function to the few texts that need it."""
+    chosen = chosen.fill_null(False)
+    changed = [function(text) for text in texts.filter(chosen).to_pylist()]
+    return pc.replace_with_mask(texts, chosen, pa.array(changed, pa.string())) if changed else texts
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Trimmed text, null where empty. The members of a list go on lines of their own."""
+    if is_structured(column.type):
+        lists = as_lists(column)
+        trimmed = pa.ListArray.from_arrays(lists.offsets, pc.utf8_trim_whitespace(lists.values))
+        column = pc.binary_join(trimmed, "\n")
+    elif pa.types.is_floating(column.type):
+        # pandas turns whole numbers into floats where one is missing. Arrow would write 1e+10.
+        values = [v if v is None or not v.is_integer() else int(v) for v in column.to_pylist()]
+        column = pa.array([None if v is None or v != v else str(v) for v in values], pa.string())
+    elif isinstance(column.type, pa.BaseExtensionType) or pa.types.is_binary(column.type):
+        column = pa.array(["".join(_texts(value)) for value in column.to_pylist()], pa.string())
+    texts = column.cast(pa.string())
+    if contains(texts, "\0"):
+        texts = pc.replace_substring(texts, "\0", "")
+    texts = pc.utf8_trim_whitespace(texts)
+    return pc.if_else(pc.equal(texts, ""), NO_TEXT, texts)
+
+
+def is_structured(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(kind) or kind == pa.json_())
+
+
+def as_lists(column: pa.Array) -> pa.Array:
+    """A structured column as lists of text."""
+    if column.type == pa.list_(pa.string()) and not column.values.null_count:
+        return column
+    return pa.array([_texts(value) for value in python_values(column)], pa.list_(pa.string()))
+
+
+def python_values(column: pa.Array) -> list[Any]:
+    values: list[Any] = column.to_pylist()
+    return [text and json.loads(text) for text in values] if column.type == pa.json_() else values
+
+
+def _texts(value: Any) -> list[str]:
+    match value:
+        case None:
+            return []
+        case list() | tuple():
+            return [text for member in value for text in _texts(member)]
+        case dict():
+            named = next((name for name in _TEXT_MEMBERS if name in value), None)
+            return _texts(value[named] if named else list(value.values()))
+        case bytes():
+            return [value.decode(errors="replace")]
+        case float() if value.is_integer():
+            return [str(int(value))]
+    return [str(value)]
+
+
+def as_numbers(column: pa.Array) -> pa.Array:
+    """Lists of numbers, also from text such as `[0.1, 0.2]`; null where a cell is neither."""
+    members = getattr(column.type, "value_type", pa.null())
+    if pa.types.is_floating(members) or pa.types.is_integer(members):
+        return column
+
+    def numbers(text: str | None) -> Floats | None:
+        try:
+            return np.array((text or "").strip("[]{}").replace(",", " ").split(), np.float32)
+        except ValueError:
+            return None
+
+    return pa.array(map(numbers, as_text(column).to_pylist()), pa.list_(pa.float32()))
+
+
+def join_present(columns: Sequence[pa.Array], separator: str) -> pa.Array:
+    """Per row, the texts that are not null, joined; null where all are."""
+    joined = columns[0]
+    for column in columns[1:]:
+        joined = pc.coalesce(pc.binary_join_element_wise(joined, column, separator), joined, column)
+    return joined
+
+
+def as_json_objects(cells: pa.RecordBatch, typed: bool) -> pa.Array:
+    """Each row as a JSON object without its empty cells. Untyped text may become a number."""
+    if not cells.num_columns:
+        return pa.repeat("{}", len(cells))
+    members = [
+        pc.binary_join_element_wise(json_text(name), as_json(column, typed), ": ")
+        for name, column in zip(cells.column_names, cells.columns, strict=True)
+    ]
+    return pc.binary_join_element_wise("{", join_present(members, ", ").fill_null(""), "}", "")
+
+
+def as_json(column: pa.Array, typed: bool) -> pa.Array:
+    """Each cell as JSON text, null where empty."""
+    kind = column.type
+    if kind == pa.json_():
+        return column.storage
+    if pa.types.is_nested(kind):
+        return pa.array(
+            [None if v is None else json_text(v) for v in column.to_pylist()], pa.string()
+        )
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        return pa.nulls(len(column), pa.string())
+    if pa.types.is_floating(kind):
+        return pc.if_else(pc.is_finite(column), column.cast(pa.string()), NO_TEXT)
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+        return column.cast(pa.string())
+    texts = as_text(column)
+    quoted = pc.binary_join_element_wise('"', texts, '"', "")
+    quoted = rewrite(
+        quoted,
+        pc.match_substring_regex(texts, r'["\\\x00-\x1f]'),
+        lambda text: json_text(text[1:-1]),
+    )
+    return quoted if typed else pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, quoted)

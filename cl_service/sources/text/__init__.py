@@ -1,0 +1,1 @@
+"""From tags, titles and captions to labels."""

@@ -1,0 +1,1 @@
+"""Reading known classes and boxes, for evaluation."""

@@ -1,0 +1,54 @@
+"""What images truly show, from a table of keys and classes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cl_service.errors import UserError
+from cl_service.sources.options import SourceOptions
+from cl_service.sources.roles import expected_names, find_roles
+from cl_service.sources.tables.cells import as_text
+from cl_service.sources.tables.formats import open_table
+from cl_service.sources.tables.grid import plain_name
+from cl_service.sources.text.tags import read_tags
+
+# In order of preference. A manifest's own columns of tags come between the two.
+_CLASS_COLUMNS = ("truth", "classes", "class", "concepts", "concept")
+_VAGUE_COLUMNS = ("categories", "category")
+
+
+@dataclass(frozen=True)
+class TrueClasses:
+    column: str
+    """The column that the classes come from."""
+    classes: dict[str, set[str]]
+    """By key, or by file name where the table has no keys. An image may show none."""
+
+
+def read_classes(path: Path, column: str | None = None) -> TrueClasses:
+    """A row may list several classes as a manifest lists tags, and a key may have several rows."""
+    options = SourceOptions()
+    table = open_table(path, options, {*expected_names(options), *_CLASS_COLUMNS, *_VAGUE_COLUMNS})
+    roles = find_roles(table, options, path.name)
+
+    def called(*names: str) -> list[str]:
+        return [c for name in names for c in table.columns if plain_name(c) == plain_name(name)]
+
+    sole = roles.attributes if len(roles.attributes) == 1 else []
+    usual = called(*_CLASS_COLUMNS)[:1] or roles.tags or called(*_VAGUE_COLUMNS)[:1] or sole
+    if not (columns := called(column)[:1] if column else usual):
+        raise UserError(
+            f"{path.name} has no column {column or 'of classes'}. "
+            f"--column takes one of: {', '.join(table.columns[:30])}."
+        )
+    classes: dict[str, set[str]] = {}
+    for batch in table.batches():
+        listed, faults = read_tags([batch[name] for name in columns], len(batch), None)
+        if faults:
+            raise UserError(
+                f"The column {columns[0]} holds no class names. Name another: --column."
+            )
+        names = as_text(batch[(roles.key or roles.image)[0]]).to_pylist()
+        for name, shown in zip(names, listed.to_pylist(), strict=True):
+            if name is not None:
+                classes.setdefault(name, set()).update(shown)
+    return TrueClasses(columns[0], classes)

@@ -1,0 +1,1 @@
+"""Images and their labels, and keeping them in step with their sources."""

@@ -1,0 +1,1 @@
+"""Jobs, their tasks, and who is working on them."""

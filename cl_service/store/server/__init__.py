@@ -1,0 +1,1 @@
+"""The server itself: the embedded one, installation, roles and backups."""

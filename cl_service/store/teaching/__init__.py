@@ -1,0 +1,1 @@
+"""Teaching sessions, and what is learnt from them."""

@@ -1,0 +1,1 @@
+"""Concepts, and the matches and boxes that they give."""

@@ -1,0 +1,1 @@
+"""Embeddings, and what is computed from them alone."""

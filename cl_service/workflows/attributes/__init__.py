@@ -1,0 +1,1 @@
+"""Filling in and checking single-valued attributes."""

@@ -1,0 +1,1 @@
+"""Finding concepts in images that have no labels."""

@@ -1,0 +1,1 @@
+"""Measuring concepts against known truth, and selecting detectors with it."""

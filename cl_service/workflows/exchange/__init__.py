@@ -1,0 +1,1 @@
+"""Importing tables, exporting results, and the demo."""

@@ -1,0 +1,1 @@
+"""Running jobs: their steps, their tasks, retries, and workers."""

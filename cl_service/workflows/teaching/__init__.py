@@ -1,0 +1,1 @@
+"""Teaching concepts by relevance feedback."""

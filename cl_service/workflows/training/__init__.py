@@ -1,0 +1,1 @@
+"""From labels and judgements to concepts and their matches."""

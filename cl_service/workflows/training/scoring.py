@@ -1,0 +1,125 @@
+"""Keeping the stored matches in step with the embeddings and the detectors."""
+
+import functools
+from collections.abc import Sequence
+from uuid import UUID
+
+import numpy as np
+import pyarrow as pa
+
+from cl_service.arrays import Floats, Ints
+from cl_service.progress import Advance
+from cl_service.store import collections
+from cl_service.store.database import Database
+from cl_service.store.training import concepts, matches
+from cl_service.store.training.concepts import Detectors, Draft
+from cl_service.store.vectors import embeddings, matrix
+
+# So many of a concept's best images are stored even if they do not match, so that the top of a
+# rare concept's ranking is read from the index too.
+_KEEP_BEST = 128
+_CONCEPTS_AT_ONCE = 256
+_RELATING_SAMPLE = 8192
+
+
+def store_embeddings(
+    database: Database, collection_id: int, image_ids: Ints, keys: pa.Array, vectors: Floats
+) -> None:
+    """Store float16 unit vectors for ascending ids, and score them with the concepts there are."""
+    with collections.writing(database, collection_id):
+        new = embeddings.put(database, collection_id, image_ids, keys, vectors)
+        floors = matches.floors(database, collection_id)
+        if not floors or not len(new):
+            return
+        for source in collections.sources_of(database, collection_id):
+            known = _detectors(database, source.collection_id, source.concepts_stamp)
+            bars = [floors[concept.concept_id] for concept in known]
+            _score(database, collection_id, image_ids[new], vectors[new], known, bars)
+        matches.obey_judgements(database, image_ids=image_ids[new].tolist())
+
+
+def publish(database: Database, collection_id: int, drafts: Sequence[Draft]) -> list[int]:
+    """Make concepts of these drafts, with their matches, all at once. Returns their ids."""
+    with collections.writing(database, *collections.targets_of(database, collection_id)):
+        concepts.add_drafts(database, collection_id, "direct", drafts)
+        return publish_batch(database, collection_id, "direct")
+
+
+def publish_batch(
+    database: Database, collection_id: int, batch: str, advance: Advance = lambda amount: None
+) -> list[int]:
+    """The same for stored drafts. The caller holds the lock on the collection and its targets."""
+    concept_ids = concepts.adopt_drafts(database, collection_id, batch)
+    if concept_ids:
+        everyone = concepts.detectors(database, collection_id)
+        adopted = set(concept_ids)
+        changed = [concept for concept in everyone if concept.concept_id in adopted]
+        for target_id in collections.targets_of(database, collection_id):
+            own = target_id == collection_id
+            rescore(database, target_id, changed, advance if own else lambda amount: None)
+        _relate(database, collection_id, everyone)
+    return concept_ids
+
+
+def rescore(
+    database: Database, collection_id: int, changed: Sequence[Detectors], advance: Advance
+) -> None:
+    """Replace these concepts' matches over a whole collection."""
+    stored = matrix.load(database, collection_id)
+    for start in range(0, len(changed), _CONCEPTS_AT_ONCE):
+        some = changed[start : start + _CONCEPTS_AT_ONCE]
+        _score(database, collection_id, stored.image_ids, stored.vectors, some)
+        advance(len(some))
+    matches.obey_judgements(database, concept_ids=[concept.concept_id for concept in changed])
+
+
+def _score(
+    database: Database,
+    collection_id: int,
+    image_ids: Ints,
+    vectors: Floats,
+    scorers: Sequence[Detectors],
+    floors: Sequence[float] | None = None,
+) -> None:
+    """Add these images' matches. Without `floors`, they are the whole collection and set them."""
+    from cl_service.learning.scoring import score_matches
+
+    ids = np.array([concept.concept_id for concept in scorers])
+    thresholds = np.array([concept.threshold for concept in scorers], np.float32)
+    found = score_matches(
+        vectors,
+        [concept.weights for concept in scorers],
+        [concept.biases for concept in scorers],
+        thresholds if floors is None else np.array(floors),
+        _KEEP_BEST if floors is None else 0,
+    )
+    if floors is None:
+        new_floors = dict(zip(ids.tolist(), found.floors.tolist(), strict=True))
+        matches.start_afresh(database, collection_id, new_floors)
+    present = found.scores >= thresholds[found.concepts]
+    matches.add(
+        database, collection_id, image_ids[found.rows], ids[found.concepts], found.scores, present
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _detectors(database: Database, collection_id: int, stamp: UUID) -> list[Detectors]:
+    """Extraction scores a few images at a time, and should not load every detector for each."""
+    return concepts.detectors(database, collection_id)
+
+
+def _relate(database: Database, collection_id: int, everyone: Sequence[Detectors]) -> None:
+    from cl_service.learning.grouping import relate
+
+    vectors = matrix.load(database, collection_id).vectors
+    found = relate(
+        vectors[:: 1 + len(vectors) // _RELATING_SAMPLE],
+        [concept.weights for concept in everyone],
+        [concept.biases for concept in everyone],
+        [concept.name for concept in everyone],
+        # A concept that is not visual should not lead a group.
+        [concept.positives * np.isfinite(concept.threshold) for concept in everyone],
+    )
+    ids = np.array([concept.concept_id for concept in everyone])
+    columns = (ids, ids[found.leaders], ids[found.neighbours], found.similarities)
+    concepts.set_relations(database, list(zip(*(c.tolist() for c in columns), strict=True)))

@@ -1,0 +1,5 @@
+"""Analysis."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Filling in attributes."""
+
+import click
+
+COMMANDS: list[click.Command] = []

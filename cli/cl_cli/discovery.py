@@ -1,0 +1,5 @@
+"""Discovering concepts."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,1 @@
+"""Single-valued attributes of items."""

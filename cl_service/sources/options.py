@@ -9,7 +9,7 @@ class SourceOptions:
     """Each field is the command-line option of the same name. All are worked out when left out."""
 
     key: str | None = None
-    """The column of the user's own identifiers."""
+    """The column of the user's own identifiers. With `""` the file's name is the key."""
     image: str | None = None
     """The column of file names or URLs."""
     tags: tuple[str, ...] = ()

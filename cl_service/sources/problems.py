@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from cl_schema.addresses import without_secrets
+
 SHOWN = 20
 
 
@@ -10,8 +12,10 @@ class Problems:
     count: int = 0
     first: list[tuple[str, str]] = field(default_factory=list)
     """The first few, as (line or file, reason)."""
+    incomplete: bool = False
+    """Whether something was refused whose images cannot be identified."""
 
     def add(self, place: str, reason: str) -> None:
         self.count += 1
         if len(self.first) < SHOWN:
-            self.first.append((place, reason))
+            self.first.append((without_secrets(place), without_secrets(reason)))

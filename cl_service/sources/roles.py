@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from cl_schema.addresses import without_secrets
 from cl_service.errors import UserError
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.tables.cells import as_text
@@ -46,9 +47,11 @@ def expected_names(options: SourceOptions) -> set[str]:
     return {plain_name(name) for name in named if name}.union(*_USUAL.values())
 
 
-def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
+def find_roles(
+    table: Table, options: SourceOptions, file_name: str, with_embeddings: bool = False
+) -> Roles:
     schema = table.schema
-    listing = ", ".join(name[:40] for name in schema.names[:30])
+    listing = ", ".join(without_secrets(name)[:40] for name in schema.names[:30])
 
     def find(option: str, name: str) -> str:
         alike = [column for column in schema.names if plain_name(column) == plain_name(name)]
@@ -67,7 +70,7 @@ def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
     found = {role: [find(role, name) for name in names if name] for role, names in named.items()}
     free = [field for field in schema if not any(field.name in names for names in found.values())]
     for role, usual in _USUAL.items():
-        if found.get(role):
+        if found.get(role) or (role == "key" and options.key == ""):
             continue
         columns = [
             field.name for name in usual for field in free if name in _base_names(field.name)
@@ -81,7 +84,7 @@ def find_roles(table: Table, options: SourceOptions, file_name: str) -> Roles:
         )
     if not found["image"] and options.key and plain_name(options.key) in _USUAL["image"]:
         found["image"] = found["key"]
-    if not found["image"] and not found["key"]:
+    if not found["image"] and not found["key"] and not (with_embeddings or found["embedding"]):
         raise UserError(
             f"{file_name} has no column of image files. Name it with --image, or add a header. "
             f"Its columns are: {listing}."

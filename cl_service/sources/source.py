@@ -22,27 +22,34 @@ from cl_service.sources.tables.cells import (
     as_text,
     join_present,
     where,
+    without_secrets,
 )
 from cl_service.sources.tables.chunks import Chunk
 from cl_service.sources.tables.dates import DateForms
 from cl_service.sources.tables.formats import open_table
 from cl_service.sources.text.tags import read_tags
 
+_NO_LABELS: dict[str, object] = {"tags": [], "caption": None, "attributes": "{}", "taken_at": None}
+_PICTURE = r"(?i)^\w+://|\.(jpe?g|png|webp|tiff?|gif|bmp|avif|hei[cf])$"
 
-def open_source(path: Path, options: SourceOptions) -> "Source":
-    """Open a folder or a manifest. A folder that describes itself is read by its manifest."""
+
+def open_source(path: Path, options: SourceOptions, with_embeddings: bool = False) -> "Source":
+    """Open a folder or a manifest. A folder that describes itself is read by its manifest.
+
+    `with_embeddings` says that each row's vector is given apart, so that a row needs no file.
+    """
     path = _absolute(path)
     for name in ("metadata.jsonl", "metadata.csv", "metadata.parquet"):
         # Hugging Face's layout of an image folder.
         if (path / name).is_file() and "file_name" in open_table(path / name, options).columns:
-            return Source(path / name, options)
-    return Source(path, options)
+            return Source(path / name, options, with_embeddings)
+    return Source(path, options, with_embeddings)
 
 
 class Source:
     """The rows of a source. `rows`, `problems` and `skipped` fill as `batches()` is consumed."""
 
-    def __init__(self, origin: Path, options: SourceOptions) -> None:
+    def __init__(self, origin: Path, options: SourceOptions, with_embeddings: bool) -> None:
         self.origin = origin
         self.rows = 0
         self.problems = Problems()
@@ -61,22 +68,29 @@ class Source:
             self._table = open_table(origin, options, expected_names(options))
             if not self._folder.is_dir():
                 raise UserError(f"--images {self._folder} is not a folder. Check the path.")
-        self._roles = find_roles(self._table, options, origin.name)
+        self._roles = find_roles(self._table, options, origin.name, with_embeddings)
+        self._with_embeddings = with_embeddings or bool(self._roles.embedding)
         self.columns = {role: names for role, names in asdict(self._roles).items() if names}
         self.keyed = bool(self._roles.key)
         self.has_tags = bool(self._roles.tags)
         self.has_captions = bool(self._roles.caption)
 
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """The good rows.
+    @property
+    def incomplete(self) -> bool:
+        """Whether something was refused whose images cannot be identified."""
+        return self.problems.incomplete
+
+    def batches(self, keep_refused: bool = False) -> Iterator[pa.RecordBatch]:
+        """The good rows, and with `keep_refused` the others too, without their labels.
 
         Columns: `row` (counted from 0, bad rows included), `key`, `name` (the file as the source
         names it), `path` (absolute, or a URL), `tags`, `caption`, `attributes` (a JSON object),
-        `taken_at`, and `embedding` if the manifest has one. Without an image column `name` is the
-        key and `path` is null.
+        `taken_at`, `refused`, and `embedding` if the manifest has one. Without a file `name` is the
+        key and `path` is null. Only `path` holds an address's password or signature.
         """
         self.rows = self.problems.count = 0
         self.problems.first.clear()
+        self.problems.incomplete = False
         self.skipped.clear()
         for chunk in self._table.chunks():
             if len(self._roles.image) > 1:
@@ -86,15 +100,39 @@ class Source:
             if faults:
                 for index, reason in sorted(faults.items()):
                     self.problems.add(self._table.place.format(chunk.places[index]), reason)
-                batch = batch.take(np.delete(np.arange(len(batch)), list(faults)))
+                batch = self._refuse(batch, faults, list(chunk.faults))
+                if not keep_refused:
+                    batch = batch.filter(pc.invert(batch["refused"]))
             if len(batch):
                 yield batch
+
+    def _refuse(
+        self, batch: pa.RecordBatch, faults: dict[int, str], garbled: list[int]
+    ) -> pa.RecordBatch:
+        """Mark the bad rows, and leave them only what identifies their images."""
+        refused = pa.array(np.isin(np.arange(len(batch)), list(faults)))
+        columns = dict(zip(batch.column_names, batch.columns, strict=True)) | {"refused": refused}
+        for name, empty in _NO_LABELS.items():
+            columns[name] = pc.if_else(refused, pa.scalar(empty, batch[name].type), batch[name])
+        # The cells of a garbled row may have shifted, unless its file is where it belongs.
+        files = batch["path"].take(pa.array(garbled, pa.int64()))
+        if pc.match_substring_regex(files, _PICTURE).true_count < len(garbled):
+            self.problems.incomplete = True
+        return pa.record_batch(columns)
 
     def _read(self, chunk: Chunk) -> tuple[pa.RecordBatch, dict[int, str]]:
         cells, roles, size = chunk.cells, self._roles, len(chunk.cells)
         no_text = pa.nulls(size, pa.string())
-        name, path = self._files(cells) if roles.image else (as_text(cells[roles.key[0]]), no_text)
-        key = as_text(cells[roles.key[0]]) if roles.key else name
+        row = pa.array(np.arange(self.rows, self.rows + size))
+        name, path = self._files(cells) if roles.image else (no_text, no_text)
+        name = without_secrets(name)
+        key = without_secrets(as_text(cells[roles.key[0]])) if roles.key else name
+        if self._with_embeddings and name.null_count:
+            numbered = pc.binary_join_element_wise("row", pc.add(row, 1).cast(pa.string()), " ")
+            garbled = pa.array(np.isin(np.arange(size), list(chunk.faults)))
+            key = pc.if_else(pc.and_not(name.is_null(), garbled), pc.coalesce(key, numbered), key)
+        if self._with_embeddings or not roles.image:
+            name = pc.coalesce(name, key)
         caption = join_present(
             [as_text(cells[column]) for column in roles.caption] or [no_text], "\n"
         )
@@ -102,16 +140,17 @@ class Source:
             [cells[column] for column in roles.tags], size, self._tag_separator
         )
         columns = {
-            "row": pa.array(np.arange(self.rows, self.rows + size)),
+            "row": row,
             "key": key,
             "name": name,
             "path": path,
             "tags": tags,
-            "caption": caption,
+            "caption": without_secrets(caption),
             "taken_at": self._times(cells),
+            "refused": pa.repeat(False, size),
         }
-        columns["attributes"] = as_json_objects(
-            self._attributes(cells, columns["taken_at"]), self._table.typed
+        columns["attributes"] = without_secrets(
+            as_json_objects(self._attributes(cells, columns["taken_at"]), self._table.typed)
         )
         checks = {
             f"the caption is longer than {limits.CAPTION_CHARACTERS:,} characters": pc.greater(

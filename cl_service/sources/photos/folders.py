@@ -95,6 +95,7 @@ class _Tree:
     def _entries(self, folder: Path) -> list[os.DirEntry[str]]:
         if len(folder.parts) - len(self.root.parts) > limits.FOLDER_DEPTH:
             self._report(folder, f"folders are nested more than {limits.FOLDER_DEPTH} deep")
+            self.problems.incomplete = True
             return []
         try:
             with os.scandir(folder) as entries:
@@ -103,6 +104,7 @@ class _Tree:
                 )
         except OSError as error:
             self._report(folder, f"the folder cannot be read ({error.strerror})")
+            self.problems.incomplete = True
             return []
 
     def _pair(self, files: list[Path]) -> Iterator[tuple[Path, list[Path]]]:

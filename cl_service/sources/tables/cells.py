@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cl_schema.addresses import SECRETS
 from cl_service.arrays import Floats, Ints
 from cl_service.sources.tables.json_records import json_text
 
@@ -34,6 +35,17 @@ def rewrite(texts: pa.Array, chosen: pa.Array, function: Callable[[str], str | N
     chosen = chosen.fill_null(False)
     changed = [function(text) for text in texts.filter(chosen).to_pylist()]
     return pc.replace_with_mask(texts, chosen, pa.array(changed, pa.string())) if changed else texts
+
+
+def without_secrets(texts: pa.Array) -> pa.Array:
+    """The texts without the passwords and signatures of the addresses in them."""
+    if not contains(texts, "@?&"):
+        return texts
+    chosen = pc.match_substring_regex(texts, r"(?s)://.*[@?&]|[?&].*://").fill_null(False)
+    cleaned = texts.filter(chosen)
+    for pattern, replacement in SECRETS:
+        cleaned = pc.replace_substring_regex(cleaned, pattern, replacement)
+    return pc.replace_with_mask(texts, chosen, cleaned)
 
 
 def as_text(column: pa.Array) -> pa.Array:

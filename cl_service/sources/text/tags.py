@@ -16,6 +16,7 @@ from cl_service.sources.tables.cells import (
     is_structured,
     python_values,
     rewrite,
+    without_secrets,
 )
 from cl_service.sources.text.labels import normalise
 
@@ -37,7 +38,8 @@ def read_tags(
 
     # Tags repeat, so Python sees each distinct one once.
     written = pieces.dictionary_encode()
-    labels = pa.array(map(_label, written.dictionary.to_pylist()), pa.string()).dictionary_encode()
+    distinct = without_secrets(written.dictionary).to_pylist()
+    labels = pa.array(map(_label, distinct), pa.string()).dictionary_encode()
     label = labels.indices.fill_null(-1).to_numpy()[written.indices.to_numpy()]
     row, label = row[label >= 0], label[label >= 0]
     _, first = np.unique(row * len(labels.dictionary) + label, return_index=True)

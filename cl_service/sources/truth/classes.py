@@ -1,12 +1,15 @@
 """What images truly show, from a table of keys and classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cl_service.errors import UserError
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.roles import expected_names, find_roles
-from cl_service.sources.tables.cells import as_text
+from cl_service.sources.tables.cells import as_text, is_structured
 from cl_service.sources.tables.formats import open_table
 from cl_service.sources.tables.grid import plain_name
 from cl_service.sources.text.tags import read_tags
@@ -22,6 +25,8 @@ class TrueClasses:
     """The column that the classes come from."""
     classes: dict[str, set[str]]
     """By key, or by file name where the table has no keys. An image may show none."""
+    blank: set[str] = field(default_factory=set)
+    """The keys of `classes` whose cells are all blank, as opposed to `none` or an empty list."""
 
 
 def read_classes(path: Path, column: str | None = None) -> TrueClasses:
@@ -41,6 +46,7 @@ def read_classes(path: Path, column: str | None = None) -> TrueClasses:
             f"--column takes one of: {', '.join(table.columns[:30])}."
         )
     classes: dict[str, set[str]] = {}
+    answered: set[str] = set()
     for batch in table.batches():
         listed, faults = read_tags([batch[name] for name in columns], len(batch), None)
         if faults:
@@ -48,7 +54,13 @@ def read_classes(path: Path, column: str | None = None) -> TrueClasses:
                 f"The column {columns[0]} holds no class names. Name another: --column."
             )
         names = as_text(batch[(roles.key or roles.image)[0]]).to_pylist()
+        filled = [_is_filled(batch[name]) for name in columns]
+        answered.update(name for name, *cells in zip(names, *filled, strict=True) if any(cells))
         for name, shown in zip(names, listed.to_pylist(), strict=True):
             if name is not None:
                 classes.setdefault(name, set()).update(shown)
-    return TrueClasses(columns[0], classes)
+    return TrueClasses(columns[0], classes, classes.keys() - answered)
+
+
+def _is_filled(column: pa.Array) -> list[bool]:
+    return list(pc.is_valid(column if is_structured(column.type) else as_text(column)).to_pylist())

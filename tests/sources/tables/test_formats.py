@@ -50,6 +50,7 @@ def test_clean_csv(clean, tmp_path):
         "tags": ["red", "new york", "2006"],
         "caption": 'Café crème, "large"',
         "taken_at": None,
+        "refused": False,
         "attributes": {"price": 12.5},
     }
     assert [row["key"] for row in clean] == ["00123", "a-2", "A-2"]

@@ -2,13 +2,28 @@
 
 from typing import TYPE_CHECKING
 
-from cl_service.errors import NotFoundError, UserError
+from cl_service.errors import (
+    ConfirmationError,
+    ConflictError,
+    Error,
+    NotFoundError,
+    TransientError,
+    UserError,
+)
 
 if TYPE_CHECKING:
     from cl_service.api.service import Service
     from cl_service.progress import Progress
 
-__all__ = ["NotFoundError", "UserError", "connect"]
+__all__ = [
+    "ConfirmationError",
+    "ConflictError",
+    "Error",
+    "NotFoundError",
+    "TransientError",
+    "UserError",
+    "connect",
+]
 
 
 def connect(url: str | None = None, *, progress: "Progress | None" = None) -> "Service":

@@ -1,15 +1,21 @@
 """The errors that the library raises. Each interface words the remedy in its own terms."""
 
+import re
+
+# Options that are a keyword of the same name in every Python method that has them.
+_FLAGS = re.compile(r"--(yes|replace)(?![\w-])")
+
 
 class Error(Exception):
     """A failure that is no bug of ours.
 
     `cause` says what is wrong, in words that hold in every interface. `remedy` says what to do on
-    the command line, with options as `--name` and commands in backticks.
+    the command line, with options as `--name` and commands in backticks. `str(error)` is
+    both, worded for Python.
     """
 
     def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(f"{cause} {remedy}".strip())
+        super().__init__(" ".join(filter(None, [cause, _FLAGS.sub(r"\1=True", remedy)])))
         self.cause, self.remedy = cause, remedy
 
 
@@ -42,3 +48,10 @@ class TransientError(Error):
 
 class DatabaseUnavailableError(UserError):
     """The server cannot be reached, or the connection broke. Trying again later may work."""
+
+
+class DiskFullError(UserError):
+    """There is no room for the database, or for a file."""
+
+    def __init__(self, cause: str = "The disk is full.") -> None:
+        super().__init__(cause, "Nothing is damaged: free some space and try again.")

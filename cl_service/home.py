@@ -17,6 +17,7 @@ def private_folder(name: str) -> Path:
         folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise UserError(
-            f"Cannot make {folder}: {error.strerror}. Set CL_HOME to a folder that you can write."
+            f"Cannot make {folder}: {error.strerror}.",
+            "Set CL_HOME to a folder that you can write.",
         ) from None
     return folder

@@ -12,6 +12,7 @@ from cl_service.store import collections
 from cl_service.store.database import Parameters, Rows
 from cl_service.store.ingest import images
 from cl_service.store.server import installation
+from cl_service.store.sql_errors import user_sql
 from cl_service.terminal import TerminalProgress
 
 
@@ -51,4 +52,5 @@ class Service(ServiceExchange, Maintenance, Monitoring):
 
     def sql(self, query: str, parameters: Parameters = None) -> Rows:
         """Run SQL and return its records. Parameters go in as `%s` or `%(name)s`."""
-        return self.database.rows(query, parameters)
+        with user_sql():
+            return self.database.rows(query, parameters)

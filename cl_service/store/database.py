@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import psycopg
-from psycopg import errors, sql
+from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import class_row
 from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
 
-from cl_service.errors import DatabaseUnavailableError, NotFoundError, UserError
+from cl_service.errors import DatabaseUnavailableError, UserError
+from cl_service.store.sql_errors import explained
 
 if TYPE_CHECKING:  # Importing SQLAlchemy would double the time of a look-up.
     from sqlalchemy import ClauseElement
@@ -43,7 +44,8 @@ def _record_type(columns: tuple[str, ...]) -> Any:
 class Database:
     """Runs SQL text and SQLAlchemy Core statements. Dicts are sent as `jsonb`.
 
-    A statement commits at once, unless it is inside `transaction()`.
+    A statement commits at once, unless it is inside `transaction()`. An error in its SQL is a bug
+    of ours and stays psycopg's, unless it runs inside `sql_errors.user_sql()`.
     """
 
     def __init__(
@@ -126,7 +128,7 @@ class Database:
 
     @contextmanager
     def cursor(self) -> Iterator[psycopg.Cursor[Any]]:
-        with _explained(), self.connection.cursor() as cursor:
+        with explained(), self.connection.cursor() as cursor:
             yield cursor
 
     @contextmanager
@@ -134,7 +136,7 @@ class Database:
         connection = self.connection
         self._local.depth += 1
         try:
-            with _explained(), connection.transaction():
+            with explained(), connection.transaction():
                 yield
         finally:
             self._local.depth -= 1
@@ -175,11 +177,14 @@ def _connect(url: str) -> Connection:
     except psycopg.Error:
         # libpq's own message would repeat the URL, password and all.
         raise UserError(
-            "The database URL is malformed. Write it as postgresql://user:password@host:port/name, "
-            "with special characters percent-encoded."
+            "The database URL is malformed.",
+            "Write it as postgresql://user:password@host:port/name, "
+            "with special characters percent-encoded.",
         ) from None
     if "@" in str(options.get("host")).lstrip("@") and not str(options["host"]).startswith("/"):
-        raise UserError("The database URL has two @ signs. Write the one in the password as %40.")
+        raise UserError(
+            "The database URL has two @ signs.", "Write the one in the password as %40."
+        )
     try:
         connection = psycopg.connect(autocommit=True, **options)  # type: ignore[arg-type]
     except psycopg.Error as error:
@@ -187,30 +192,9 @@ def _connect(url: str) -> Connection:
         if not str(options.get("port", "0")).replace(",", "").isdigit():
             reason = "its port is not a number, or its password has a / that should be %2F"
         raise DatabaseUnavailableError(
-            f"Cannot connect to the database: {reason}.\n"
-            "Check that the server runs and that CL_DATABASE_URL is right."
+            f"Cannot connect to the database: {reason}.",
+            "Check that the server runs and that CL_DATABASE_URL is right.",
         ) from None
     connection.adapters.register_dumper(dict, JsonbBinaryDumper)
     connection.adapters.register_dumper(dict, JsonbDumper)
     return connection
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.Error as error:
-        message = error.diag.message_primary or str(error).splitlines()[0]
-        state = error.sqlstate
-        if isinstance(error, errors.DiskFull) or "No space left" in message:
-            raise UserError(
-                "The database's disk is full. Nothing is damaged: free some space and run the "
-                "command again."
-            ) from error
-        if isinstance(error, psycopg.OperationalError) and (not state or state[:3] == "57P"):
-            raise DatabaseUnavailableError(
-                f"Lost the connection to the database: {message}.\n"
-                "Run the command again; finished work is kept."
-            ) from error
-        kind = NotFoundError if isinstance(error, errors.NoDataFound) else UserError
-        raise kind("\n".join(filter(None, [message, error.diag.message_hint]))) from error

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import sys
+from typing import NoReturn
 
 import click
 
@@ -23,7 +24,7 @@ from cl_cli import (
     serving,
     workers,
 )
-from cl_service.errors import UserError
+from cl_service.errors import DiskFullError, Error, UserError
 from cl_service.terminal import printable
 
 _SECTIONS = {
@@ -65,20 +66,20 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         program()
-    except UserError as error:
-        _fail(str(error))
+    except Error as error:
+        _fail(error)
     except UnicodeEncodeError:
-        _fail("An argument or a file name is not valid UTF-8. Rename it, or check your locale.")
+        remedy = "Rename it, or check your locale."
+        _fail(UserError("An argument or a file name is not valid UTF-8.", remedy))
     except OSError as error:
         if error.errno == errno.ENOSPC:
-            _fail(
-                "The disk is full. Nothing is damaged: free some space and run the command again."
-            )
+            _fail(DiskFullError())
         if not error.strerror:
             raise
-        _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
+        named = error.filename and f"{os.fsdecode(error.filename)}: {error.strerror}."
+        _fail(UserError(named or str(error)))
 
 
-def _fail(message: str) -> None:
-    click.echo(f"Error: {printable(message)}", err=True)
+def _fail(error: Error) -> NoReturn:
+    click.echo(printable(f"Error: {error.cause} {error.remedy}".rstrip()), err=True)
     sys.exit(1)

@@ -10,6 +10,7 @@ from psycopg import sql
 
 from cl_service.errors import NotFoundError
 from cl_service.store.database import Database
+from cl_service.store.sql_errors import user_sql
 
 _BATCH_BYTES = 1 << 23
 
@@ -70,7 +71,7 @@ def tags_query(collection_id: int, min_probability: float | None) -> str:
 def stream(database: Database, query: str) -> Iterator[Result]:
     """Run one query, which may change nothing."""
     inner = f"(\n{query.strip().rstrip(';')}\n) q"
-    with database.transaction():
+    with user_sql(), database.transaction():
         database.execute("SET TRANSACTION READ ONLY; SET LOCAL datestyle = ISO")
         columns = _describe(database, inner)
         aliases = [f"c{position}" for position in range(len(columns))]

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 from psycopg import errors, sql
 
-from cl_service.errors import UserError
+from cl_service.errors import ConflictError, UserError
 from cl_service.store import bulk
 from cl_service.store.database import Database
 from cl_service.store.server import reader_role
+from cl_service.store.sql_errors import user_sql
 
 LONGEST_NAME = 63
 """In bytes. Postgres cuts longer names short without a word."""
@@ -33,8 +34,8 @@ def quoted(database: Database, name: str) -> str:
 
 def require_absent(database: Database, table: str) -> None:
     if columns_of(database, table) is not None:
-        raise UserError(
-            f"The table {table} exists. Add --replace to overwrite it, or name another --table."
+        raise ConflictError(
+            f"The table {table} exists.", "Add --replace to overwrite it, or name another --table."
         )
 
 
@@ -48,7 +49,7 @@ def load(
     """Make and fill a table, all or nothing, and count its rows. `types` are SQL's, by column."""
     target = sql.Identifier("public", table).as_string()
     names = [sql.Identifier(name).as_string() for name in types]
-    with database.transaction():
+    with user_sql(), database.transaction():
         spelt = database.values("SELECT unnest(%s::text[])::regtype::text", [list(types.values())])
         if replace and columns_of(database, table) == list(zip(types, spelt, strict=True)):
             database.execute(f"TRUNCATE {target}")  # The user's views and indexes on it stay.
@@ -68,10 +69,9 @@ def load(
 def _drop(database: Database, table: str, target: str) -> None:
     try:
         database.execute(f"DROP TABLE IF EXISTS {target}")
-    except UserError as error:
-        if not isinstance(error.__cause__, errors.DependentObjectsStillExist):
-            raise
+    except errors.DependentObjectsStillExist as error:
         raise UserError(
             f"The file's columns differ from those of the table {table}, which a view or a "
-            "constraint relies on. Drop that first, or name another --table."
+            "constraint relies on.",
+            "Drop that first, or name another --table.",
         ) from error

@@ -32,14 +32,13 @@ class Detection(CollectionPart):
         or `paper`. `draw` names a folder for pictures with their boxes. `detach` leaves the whole
         collection to the workers, and returns one record with the `job_id`.
         """
+        from cl_service.vision.files import FileReader
         from cl_service.workflows.detection import reporting, searching
 
         if isinstance(images, str | bytes) or not isinstance(images, Sequence):
             images = [images]
-        record = self.record
-        search = searching.prepare(
-            self.database, record, listed(concepts), route, allow_private_hosts
-        )
+        record, files = self.record, FileReader(allow_private_hosts)
+        search = searching.prepare(self.database, record, listed(concepts), route, files)
         if detach:
             if images or draw:
                 raise UserError("--detach searches the whole collection: give no IMAGE or --draw.")
@@ -64,12 +63,12 @@ class Detection(CollectionPart):
         `truth` is Pascal VOC XML (a file or a folder), COCO JSON or a table of boxes. A true box
         under `min_area`, a share of its picture, is ignored as VOC ignores difficult ones.
         """
+        from cl_service.vision.files import FileReader
         from cl_service.workflows.evaluation.boxes import evaluate, read_truth
 
         if not 0 <= min_area < 1:
             raise UserError("The least area is a share of the picture: 0.02 stands for 2%.")
         database, record, progress = self.database, self.record, self.progress
-        boxes = read_truth(database, record, Path(truth), progress, min_area, allow_private_hosts)
-        return evaluate(
-            database, record, boxes, listed(concepts), route, allow_private_hosts, progress
-        )
+        files = FileReader(allow_private_hosts)
+        boxes = read_truth(database, record, Path(truth), progress, files, min_area)
+        return evaluate(database, record, boxes, listed(concepts), route, files, progress)

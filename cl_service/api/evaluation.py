@@ -64,6 +64,7 @@ class Evaluation(CollectionPart):
         `examples` may also be boxes, as for `evaluate_boxes`.
         """
         from cl_service.sources.truth.boxes import holds_boxes
+        from cl_service.vision.files import FileReader
         from cl_service.workflows.evaluation.boxes import read_truth
         from cl_service.workflows.evaluation.selection import Selector
         from cl_service.workflows.evaluation.truth import read_image_truth
@@ -72,6 +73,7 @@ class Evaluation(CollectionPart):
         pool = collections.named(database, source)
         selector = Selector(database, record, pool, method, by_name, replace, progress)
         if isinstance(examples, str | os.PathLike) and holds_boxes(path := Path(examples)):
-            boxes = read_truth(database, record, path, progress)
-            return selector.on_boxes(path.stem, boxes, allow_private_hosts)
+            files = FileReader(allow_private_hosts)
+            boxes = read_truth(database, record, path, progress, files)
+            return selector.on_boxes(path.stem, boxes, files)
         return selector.on_images(read_image_truth(database, record, examples, column, progress))

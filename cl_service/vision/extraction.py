@@ -35,6 +35,7 @@ class Extracted:
     height: int | None = None
     embedding: Floats | None = None
     error: str | None = None
+    error_kind: str | None = None
 
 
 _Loaded = tuple[Extracted, Image.Image | None]
@@ -44,8 +45,7 @@ def extract(
     encoder: Encoder,
     locations: Sequence[str],
     known: Callable[[list[bytes]], Collection[bytes]],
-    *,
-    allow_private_hosts: bool = False,
+    read: Callable[[str], bytes] = read_file,
 ) -> Iterator[list[Extracted]]:
     """Embed each location, in order, yielding a list for each batch of the model.
 
@@ -56,11 +56,11 @@ def extract(
     def load(index: int) -> _Loaded:
         result = Extracted(index)
         try:
-            data = read_file(locations[index], allow_private_hosts=allow_private_hosts)
+            data = read(locations[index])
             result = replace(result, digest=digest(data), size=len(data))
             picture = decode(data, encoder.spec.decoding_side)
         except UnreadableImage as error:
-            return replace(result, error=str(error)), None
+            return replace(result, error=error.cause, error_kind=error.kind), None
         result = replace(result, width=picture.width, height=picture.height)
         return result, encoder.resize(picture.image)
 

@@ -10,13 +10,14 @@ import os
 import socket
 import stat
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
 import urllib3
 
 from cl_service.errors import UserError
-from cl_service.vision.unreadable import UnreadableImage
+from cl_service.vision.unreadable import PrivateImageError, UnreadableImage
 
 MAX_FILE_BYTES = 1 << 30
 ATTEMPTS = 3
@@ -44,18 +45,27 @@ def is_remote(location: str) -> bool:
     return location.lower().startswith(("http://", "https://", "s3://"))
 
 
-def read_file(location: str, *, allow_private_hosts: bool = False) -> bytes:
-    """The content of a local path or of an `http(s)://` or `s3://` address."""
-    if not is_remote(location):
-        return _read_local(Path(os.path.expanduser(location)))  # noqa: PTH111 (never raises)
-    if location.lower().startswith("s3://"):
-        return _read_s3(location[len("s3://") :])
-    for attempt in range(ATTEMPTS - 1):
-        try:
-            return _read_http(location, allow_private_hosts)
-        except _TransientFailure:
-            time.sleep(FIRST_PAUSE_SECONDS * 2**attempt)
-    return _read_http(location, allow_private_hosts)
+@dataclass(frozen=True)
+class FileReader:
+    """Reads files with the user's settings for downloads."""
+
+    allow_private_hosts: bool = False
+
+    def read(self, location: str) -> bytes:
+        """The content of a local path or of an `http(s)://` or `s3://` address."""
+        if not is_remote(location):
+            return _read_local(Path(os.path.expanduser(location)))  # noqa: PTH111 (never raises)
+        if location.lower().startswith("s3://"):
+            return _read_s3(location[len("s3://") :])
+        for attempt in range(ATTEMPTS - 1):
+            try:
+                return _read_http(location, self)
+            except _TransientFailure:
+                time.sleep(FIRST_PAUSE_SECONDS * 2**attempt)
+        return _read_http(location, self)
+
+
+read_file = FileReader().read
 
 
 def is_public(address: str) -> bool:
@@ -97,7 +107,7 @@ def _read_s3(path: str) -> bytes:
     try:
         import s3fs
     except ImportError:
-        raise UserError("s3:// images need the extra s3: pip install s3fs.") from None
+        raise UserError("s3:// images need the extra s3.", "Run `pip install s3fs`.") from None
     store = s3fs.S3FileSystem(
         config_kwargs={
             "connect_timeout": SILENCE_SECONDS,
@@ -115,11 +125,11 @@ def _read_s3(path: str) -> bytes:
         raise UnreadableImage(f"S3 did not give the file ({type(error).__name__}).") from None
 
 
-def _read_http(url: str, allow_private_hosts: bool) -> bytes:
+def _read_http(url: str, reader: FileReader) -> bytes:
     deadline = time.monotonic() + DOWNLOAD_SECONDS
     try:
         for _ in range(MAX_REDIRECTS + 1):
-            with _request(url, allow_private_hosts) as response:
+            with _request(url, reader) as response:
                 if not (target := response.get_redirect_location()):
                     return _read_body(response, deadline)
             url = urljoin(url, target)
@@ -136,7 +146,7 @@ def _read_http(url: str, allow_private_hosts: bool) -> bytes:
     raise UnreadableImage(f"More than {MAX_REDIRECTS} redirects.")
 
 
-def _request(url: str, allow_private_hosts: bool) -> urllib3.BaseHTTPResponse:
+def _request(url: str, reader: FileReader) -> urllib3.BaseHTTPResponse:
     parts = urllib3.util.parse_url(url)
     if parts.scheme not in ("http", "https") or not parts.host:
         raise UnreadableImage("Not a valid web address.")
@@ -159,22 +169,24 @@ def _request(url: str, allow_private_hosts: bool) -> urllib3.BaseHTTPResponse:
             preload_content=False,
         )
 
-    *others, last = _resolve(host, allow_private_hosts)
+    *others, last = _resolve(host, reader)
     for address in others:
         with contextlib.suppress(urllib3.exceptions.ConnectTimeoutError):
             return request_from(address)
     return request_from(last)
 
 
-def _resolve(host: str, allow_private_hosts: bool) -> list[str]:
+def _resolve(host: str, reader: FileReader) -> list[str]:
     """One address of each IP version that the host has."""
     try:
         answers = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except socket.gaierror:
         raise _TransientFailure(f"The host {host} was not found.") from None
-    if not allow_private_hosts and not all(is_public(str(answer[4][0])) for answer in answers):
-        raise UnreadableImage(
-            f"{host} is a private address. If you trust the source, pass --allow-private-hosts."
+    if not reader.allow_private_hosts and not all(
+        is_public(str(answer[4][0])) for answer in answers
+    ):
+        raise PrivateImageError(
+            f"{host} is a private address.", "If you trust the source, pass --allow-private-hosts."
         )
     return list({family: str(address[0]) for family, *_, address in answers}.values())
 

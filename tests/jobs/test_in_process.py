@@ -5,15 +5,16 @@ import signal
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
 
 from cl_service.workflows.jobs import crashes
 from tests.commands import run
-from tests.jobs.gallery import FLAGS, PICTURES, Result, make_gallery
+from tests.jobs.gallery import FLAGS, OPTIONS, PICTURES, Result, make_gallery
 
 
 def test_only_the_image_that_kills_is_blamed(service, faults, gallery, undisturbed):
-    """Picture 9 kills the process. Picture 8, before it, is in hand at a kill -9 and a Ctrl-C."""
+    """Picture 9 kills the process. Picture 8, before it, is open at a kill -9 and a Ctrl-C."""
     faults.set("poison-9")
     with faults.command("learn", gallery, *FLAGS) as command:
         assert command.wait() == -signal.SIGKILL
@@ -33,7 +34,20 @@ def test_only_the_image_that_kills_is_blamed(service, faults, gallery, undisturb
     assert [(image.key, image.error) for image in service.failures()] == [("9", crashes.REASON)]
     Result.of(service.collection()).assert_embeddings_of(undisturbed, but=["9"])
     assert service.collection().status().concepts
-    assert not service.sql("SELECT 1 FROM cl_store.tasks UNION SELECT 1 FROM cl_store.suspects")
+    assert not service.sql("SELECT 1 FROM cl_store.tasks")
+    assert len(service.sql("SELECT 1 FROM cl_store.image_reads")) == 1
+
+
+def test_detect_passes_over_an_image_that_kills(service, faults, gallery, undisturbed, tmp_path):
+    np.save(tmp_path / "ready.npy", [undisturbed.embeddings[str(n)] for n in range(PICTURES)])
+    service.collection().learn(gallery, embeddings=tmp_path / "ready.npy", **OPTIONS)
+    faults.set("poison-9")
+    with faults.command("detect", 9, 12, "--concept", "ball") as command:
+        assert command.wait() == -signal.SIGKILL
+    with faults.command("detect", 9, 12, "--concept", "ball") as command:
+        command.succeeds()
+    assert f"The file of '9' cannot be read. {crashes.REASON}" in command.output
+    assert service.sql("SELECT DISTINCT key FROM cl.detections") == [("12",)]
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -17,9 +18,10 @@ from cl_service import UserError
 from cl_service.progress import Progress
 from cl_service.store import collections
 from cl_service.store.jobs.jobs import JobRequest
+from cl_service.vision import decoding
 from cl_service.workflows import pipeline
 from cl_service.workflows.jobs import attempts, crashes, dispatch, running, worker
-from cl_service.workflows.jobs.steps import Step
+from cl_service.workflows.jobs.steps import Job, Step
 from tests.commands import rows, run
 from tests.jobs.processes import free_port, until
 
@@ -62,7 +64,11 @@ def toy(service, monkeypatch):
 
 def die_in_a_fork(action):
     """Run `action(database)` in a copy of this process, which it must kill."""
-    assert not crashes.survives(lambda: action(cl_service.connect().database))
+    fork = multiprocessing.get_context("fork")
+    child = fork.Process(target=lambda: action(cl_service.connect().database))
+    child.start()
+    child.join()
+    assert child.exitcode == -signal.SIGKILL
 
 
 def kill_self(*_):
@@ -237,21 +243,21 @@ def test_detach_prints_the_id_and_warns_of_silence(shop, broker):
     assert (outcome.out, job.state) == (f"{job.job_id}\n", "queued")
 
 
-def test_an_image_that_takes_the_whole_process_with_it_is_failed_the_third_time(shop):
-    image_id = shop.photos.top_images("shirt", k=1)[0].image_id
-    for _ in range(2):
-        die_in_a_fork(lambda database: crashes.try_alone(database, image_id, kill_self, kill_self))
-        assert not shop.service.failures()
-    crashes.try_alone(shop.service.database, image_id, pytest.fail, pytest.fail)
-    assert [image.image_id for image in shop.service.failures()] == [image_id]
+@pytest.mark.parametrize(("deaths", "blamed"), [(1, set()), (2, {7})])
+def test_an_image_that_takes_the_whole_process_with_it(toy, monkeypatch, deaths, blamed):
+    def read(database, work):
+        job = Job(database, toy.order.collection_id, {}, Progress())
+        with crashes.guard(job, {7: __file__}, 224) as crashing:
+            work()
+        return crashing
 
-
-def test_trials_that_a_database_restart_ended_do_not_count(shop):
-    image_id, done = shop.photos.top_images("shirt", k=1)[0].image_id, []
-    before = "INSERT INTO cl_store.suspects VALUES (%s, 2, now() - interval '1 year')"
-    shop.service.sql(before, [image_id])
-    crashes.try_alone(shop.service.database, image_id, lambda: True, lambda: done.append(True))
-    assert done
+    die_in_a_fork(lambda database: read(database, kill_self))
+    with monkeypatch.context() as patch:
+        patch.setattr(decoding, "decode", lambda *_: os.kill(os.getppid(), signal.SIGKILL))
+        for _ in range(deaths):
+            die_in_a_fork(lambda database: read(database, lambda: None))
+    assert read(toy.database, lambda: None) == blamed
+    assert read(toy.database, lambda: None) == set()  # A later run gives it a new chance.
 
 
 @pytest.mark.parametrize(

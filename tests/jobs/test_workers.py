@@ -192,7 +192,7 @@ def test_database_restart(cluster, faults, learn, service, photos, undisturbed):
 
 
 def test_messages_delivered_twice(cluster, faults, stuck_job, service, photos, undisturbed):
-    """Every task so far is sent again: those that are done, in hand and waiting."""
+    """Every task so far is sent again: those that are done, running and waiting."""
     newest = service.sql("SELECT max(task_id) FROM cl_store.tasks")[0].max
     for task_id in range(max(newest - 10, 1), newest + 1):
         dispatch.open_broker().send("gpu", task_id)
@@ -247,7 +247,7 @@ def test_out_of_memory_shrinks_the_batch(cluster, faults, photos, gallery, undis
     Result.of(photos).assert_same_as(undisturbed)
 
 
-def test_sigterm_lets_the_task_in_hand_finish(cluster, faults, stuck_job, service, photos):
+def test_sigterm_lets_the_running_task_finish(cluster, faults, stuck_job, service, photos):
     worker = cluster.workers["gpu"]
     worker.signal(signal.SIGTERM)
     worker.says("Warm shutdown")

@@ -41,13 +41,15 @@ def test_each_content_is_embedded_once_and_bad_files_fail_alone(encoder, tmp_pat
     assert "No such file" in absent.error
 
 
-def test_known_files_need_no_model_and_are_read_only_a_little_ahead(encoder, tmp_path, monkeypatch):
-    reads, read_file = [], extraction.read_file
-    monkeypatch.setattr(
-        extraction, "read_file", lambda path, **options: reads.append(path) or read_file(path)
-    )
+def test_known_files_need_no_model_and_are_read_only_a_little_ahead(encoder, tmp_path):
+    reads = []
+
+    def read(path):
+        reads.append(path)
+        return extraction.read_file(path)
+
     idle = Encoder(encoder.spec)
-    batches = extract(idle, [swatch(tmp_path / "red", "red")] * 100_000, known=set)
+    batches = extract(idle, [swatch(tmp_path / "red", "red")] * 100_000, set, read)
     assert all(result.embedding is None for _ in range(3) for result in next(batches))
     batches.close()
     assert len(reads) <= 4 * idle.batch_size + 32

@@ -12,8 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from cl_service.errors import PrivateHostError
 from cl_service.vision import files
-from cl_service.vision.files import digest, is_public, read_file
+from cl_service.vision.files import FileReader, digest, is_public, read_file
 from cl_service.vision.unreadable import UnreadableImage
 from tests.data import require
 
@@ -91,7 +92,7 @@ def lookups(monkeypatch):
 
 
 def fetch(url):
-    return read_file(url, allow_private_hosts=True)
+    return FileReader(allow_private_hosts=True).read(url)
 
 
 def test_equal_content_has_equal_digests(tmp_path):
@@ -120,7 +121,7 @@ def test_addresses_are_classified():
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433"])
 def test_private_hosts_need_the_users_say(web, host):
-    with pytest.raises(UnreadableImage, match="--allow-private-hosts"):
+    with pytest.raises(PrivateHostError, match="--allow-private-hosts"):
         read_file(f"http://{host}:{web.server_port}/photo.jpg")
     assert web.requests == []
     assert fetch(f"{web.url}/photo.jpg") == PHOTO

@@ -91,17 +91,18 @@ def settle(database: Database, outcomes: Sequence[dict[str, Any]]) -> set[int]:
     """Record what reading each pending file gave. Returns the images that took their outcome.
 
     An outcome has `image_id`, the `path` and `modified_ns` that were read, and `digest` (in hex),
-    `width`, `height` and `error`. An image that was ingested anew meanwhile is left pending.
+    `width`, `height`, `error` and `error_kind`. An image ingested anew meanwhile is left pending.
     """
     settled = database.values(
         """UPDATE cl_store.images i
            SET status = CASE WHEN o.error IS NULL THEN 'ready' ELSE 'failed' END, error = o.error,
+               error_kind = o.error_kind,
                digest = decode(o.digest, 'hex'), width = o.width, height = o.height,
                -- With no size on record, the next ingest that finds the file tries it again.
                size = CASE WHEN o.digest IS NOT NULL THEN i.size END
            FROM jsonb_to_recordset(%s -> 'outcomes') o (
                image_id bigint, path text, modified_ns bigint, digest text, width integer,
-               height integer, error text)
+               height integer, error text, error_kind text)
            WHERE i.image_id = o.image_id AND i.status = 'pending'
              AND (i.path, i.modified_ns) IS NOT DISTINCT FROM (o.path, o.modified_ns)
            RETURNING i.image_id""",
@@ -112,29 +113,40 @@ def settle(database: Database, outcomes: Sequence[dict[str, Any]]) -> set[int]:
 
 def fail(database: Database, image_ids: list[int], reason: str) -> None:
     database.execute(
-        """UPDATE cl_store.images SET status = 'failed', error = %s
+        """UPDATE cl_store.images SET status = 'failed', error = %s, error_kind = NULL
            WHERE image_id = ANY (%s::bigint[])""",
         [reason, image_ids],
     )
 
 
 def reset(
-    database: Database, collection_id: int, status: Literal["ready", "failed"], citing: str = ""
+    database: Database,
+    collection_id: int,
+    status: Literal["ready", "failed"],
+    kind: str | None = None,
 ) -> int:
-    """Make the images of this status pending again, or only those whose error cites a text."""
+    """Make the images of this status pending again, or only those with one `error_kind`."""
     return database.execute(
         """UPDATE cl_store.images SET status = 'pending', error = NULL
-           WHERE collection_id = %s AND status = %s AND strpos(coalesce(error, ''), %s) > 0""",
-        [collection_id, status, citing],
+           WHERE collection_id = %s AND status = %s AND (%s::text IS NULL OR error_kind = %s)""",
+        [collection_id, status, kind, kind],
     )
 
 
-def failures(database: Database, collection: str | None, k: int | None) -> Rows:
+def failures(
+    database: Database,
+    collection: str | None,
+    k: int | None,
+    if_private: str = "If you trust the source, pass --allow-private-hosts.",
+) -> Rows:
+    """The failed images. `if_private` is the remedy to add where an address was refused."""
     return database.rows(
-        """SELECT collection, image_id, key, path, error FROM cl.images
-           WHERE collection = coalesce(%s, collection) AND status = 'failed'
+        """SELECT collection, image_id, i.key, i.path,
+                  concat_ws(' ', i.error, CASE error_kind WHEN 'private_host' THEN %s END) AS error
+           FROM cl.images i JOIN cl_store.images USING (image_id)
+           WHERE collection = coalesce(%s, collection) AND i.status = 'failed'
            ORDER BY image_id LIMIT %s""",
-        [collection, k],
+        [if_private, collection, k],
     )
 
 

@@ -20,8 +20,6 @@ class Plan:
     queue: str
     tasks: Sequence[tuple[dict[str, Any], int]]
     """Each task's payload and size."""
-    inherits: bool
-    """Whether to add, with no size, the step's tasks that earlier jobs' processes died on."""
 
 
 def first(database: Database, job_id: int) -> Record:
@@ -53,9 +51,7 @@ def begin(database: Database, task: Record) -> None:
             [task.job_id, task.step],
         )
         database.execute(
-            """UPDATE cl_store.tasks
-               SET attempts = attempts + 1, strikes = strikes + 1, in_hand = true, sent_at = NULL
-               WHERE task_id = %s""",
+            "UPDATE cl_store.tasks SET attempts = attempts + 1, sent_at = NULL WHERE task_id = %s",
             [task.task_id],
         )
 
@@ -77,21 +73,13 @@ def record_progress(database: Database, task: Record, done: int) -> bool:
     return running
 
 
-def pardon(database: Database, task_id: int) -> None:
-    """Stop counting the attempts so far towards the cap."""
-    database.execute("UPDATE cl_store.tasks SET strikes = 0 WHERE task_id = %s", [task_id])
-
-
 def put_back(database: Database, task: Record, error: str | None) -> None:
     """End an attempt that did not finish. The next is sent when this one counts as lost."""
     database.execute(
         "UPDATE cl_store.jobs SET error = coalesce(%s, error) WHERE job_id = %s",
         [error, task.job_id],
     )
-    database.execute(
-        "UPDATE cl_store.tasks SET in_hand = %s, sent_at = now() WHERE task_id = %s",
-        [task.in_hand, task.task_id],
-    )
+    database.execute("UPDATE cl_store.tasks SET sent_at = now() WHERE task_id = %s", [task.task_id])
 
 
 def finish(database: Database, task: Record) -> None:
@@ -107,16 +95,11 @@ def finish_planning(database: Database, task: Record, plan: Plan) -> None:
     """Replace the task that plans a step by those that it came up with."""
     with database.transaction():
         if _lock_job(database, task.job_id) and plan.tasks and runnable(database, task.task_id):
-            inherited = _take_abandoned(database, task) if plan.inherits else []
-            listed = [
-                # First, so that nobody else dies on them unwarned.
-                *({"payload": payload, "size": 0, "in_hand": True} for payload in inherited),
-                *({"payload": p, "size": size, "in_hand": False} for p, size in plan.tasks),
-            ]
+            listed = [{"payload": payload, "size": size} for payload, size in plan.tasks]
             database.execute(
-                """INSERT INTO cl_store.tasks (job_id, step, queue, payload, size, in_hand)
+                """INSERT INTO cl_store.tasks (job_id, step, queue, payload, size)
                    SELECT %s, %s, %s, *
-                   FROM jsonb_to_recordset(%s) t (payload jsonb, size integer, in_hand boolean)""",
+                   FROM jsonb_to_recordset(%s) t (payload jsonb, size integer)""",
                 [task.job_id, task.step, plan.queue, Jsonb(listed)],
             )
             total = sum(size for _, size in plan.tasks)
@@ -126,16 +109,6 @@ def finish_planning(database: Database, task: Record, plan: Plan) -> None:
                 [task.step, plan.title, plan.unit, total, task.job_id],
             )
         finish(database, task)
-
-
-def _take_abandoned(database: Database, planning: Record) -> list[dict[str, Any]]:
-    return database.values(
-        f"""DELETE FROM cl_store.tasks t USING cl_store.jobs j
-            WHERE j.job_id = t.job_id AND j.collection_id = %s AND j.state <> 'running'
-              AND t.in_hand AND t.step = %s AND t.payload IS NOT NULL AND {_UNCLAIMED}
-            RETURNING t.payload""",
-        [planning.collection_id, planning.step],
-    )
 
 
 def move_on(database: Database, job_id: int) -> None:
@@ -181,11 +154,11 @@ def mark_sent(database: Database, task_ids: list[int], lost_after: float | None)
 
 
 def drop_unwanted(database: Database) -> None:
-    """Delete the tasks of jobs that are over, but for those that a process may have died on."""
+    """Delete the tasks of jobs that are over."""
     database.execute(
         """DELETE FROM cl_store.tasks WHERE task_id IN (
-               SELECT task_id FROM cl_store.tasks WHERE NOT in_hand
-                 AND job_id = ANY (ARRAY(SELECT job_id FROM cl_store.jobs
+               SELECT task_id FROM cl_store.tasks
+               WHERE job_id = ANY (ARRAY(SELECT job_id FROM cl_store.jobs
                                          WHERE state NOT IN ('running', 'done')))
                FOR UPDATE SKIP LOCKED)"""
     )

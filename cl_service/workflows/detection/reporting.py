@@ -14,7 +14,7 @@ from cl_service.store.database import Database, Record, Rows
 from cl_service.store.ingest import images
 from cl_service.store.training import detections
 from cl_service.store.vectors import embeddings
-from cl_service.vision.files import read_file
+from cl_service.vision.files import FileReader
 from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows.detection.searching import Search, search_collection, search_file
 from cl_service.workflows.lookups import ImageLike, identify
@@ -46,13 +46,13 @@ def report(
         )
         rows += Rows(detections.COLUMNS, (row[:-1] for row in found))
         if album:
-            _draw_stored(database, album, image_ids, rows, search.allow_private_hosts, progress)
+            _draw_stored(database, album, image_ids, rows, search.files, progress)
     if outside:
         with progress.bar("Finding boxes", len(outside), "files") as advance:
             for image in outside:
                 key = "" if isinstance(image, bytes) else image
                 try:
-                    data = image if isinstance(image, bytes) else read_file(key)
+                    data = image if isinstance(image, bytes) else search.files.read(key)
                     boxes = search_file(database, collection, search, key, data)
                 except UnreadableImage as error:
                     reason = f"Cannot read {key or 'the file'}. {error}"
@@ -94,7 +94,7 @@ def _draw_stored(
     album: "_Album",
     named_ids: list[int],
     rows: Rows,
-    allow_private_hosts: bool,
+    files: FileReader,
     progress: Progress,
 ) -> None:
     """Draw the images that have boxes, and those that were asked for by name."""
@@ -106,7 +106,7 @@ def _draw_stored(
             key = images.get(database, image_id).key
             try:
                 location = images.location(database, image_id) or ""
-                album.add(key, read_file(location, allow_private_hosts=allow_private_hosts), boxes)
+                album.add(key, files.read(location), boxes)
             except UnreadableImage as error:
                 progress.note(f"Cannot draw {key!r}. {error}")
             advance(1)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
@@ -13,10 +13,10 @@ from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record, Rows
 from cl_service.store.jobs.jobs import JobRequest
 from cl_service.store.training import concepts, detections
-from cl_service.vision.files import read_file
+from cl_service.vision.files import FileReader
 from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows import encoders
-from cl_service.workflows.jobs import running
+from cl_service.workflows.jobs import crashes, running
 from cl_service.workflows.jobs.steps import Job, Payload, Step
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Search:
 
     concept_ids: list[int]
     route: str
-    allow_private_hosts: bool
+    files: FileReader
 
     @property
     def gated(self) -> bool:
@@ -49,7 +49,7 @@ def prepare(
     collection: CollectionRecord,
     names: Sequence[str],
     route: str,
-    allow_private_hosts: bool,
+    files: FileReader,
 ) -> Search:
     """A search for the named concepts, or else for all visual ones."""
     if route not in _IMAGES_PER_TASK:
@@ -60,7 +60,7 @@ def prepare(
             f"The collection {collection.name!r} has no visual concepts to look for. "
             "Train it, or apply another collection's concepts."
         )
-    return Search(sorted(set(ids)), route, allow_private_hosts)
+    return Search(sorted(set(ids)), route, files)
 
 
 def search_collection(
@@ -81,12 +81,17 @@ def search_collection(
             _run(job, {"image_ids": image_ids}, advance)
     if left := _waiting(job, image_ids):
         try:
-            read_picture(left[0].path, search.allow_private_hosts)
+            with _guard(job, left[:1]) as crashing:
+                if crashing:
+                    raise UnreadableImage(crashes.REASON)
+                read_picture(left[0].path, search.files)
         except UnreadableImage as error:
-            reason = f"The file of {left[0].key!r} cannot be read. {error}"
+            reason = f"The file of {left[0].key!r} cannot be read. {error.cause}"
             if image_ids and len(left) == len(image_ids):
-                raise UserError(reason) from None
-            progress.note(f"{len(left):,} of the images were not searched. {reason}")
+                raise type(error)(reason, error.remedy) from None
+            progress.note(
+                f"{len(left):,} of the images were not searched. {reason} {error.remedy}".strip()
+            )
 
 
 def leave_to_workers(
@@ -123,22 +128,23 @@ def search_file(
     return Rows(detections.COLUMNS, sorted(rows, key=lambda row: -row[2]))
 
 
-def read_picture(location: str | None, allow_private_hosts: bool) -> "Picture":
+def read_picture(location: str | None, files: FileReader) -> "Picture":
     from cl_service.vision.decoding import decode
     from cl_service.vision.detection import MIN_SIDE
 
     if not location:
         raise UnreadableImage("The image has an embedding but no file.")
-    return decode(read_file(location, allow_private_hosts=allow_private_hosts), MIN_SIDE)
+    return decode(files.read(location), MIN_SIDE)
 
 
 def _order(collection: CollectionRecord, search: Search, image_ids: list[int] | None) -> JobRequest:
-    options = {"search": asdict(search), "image_ids": image_ids}
+    wanted = {"concept_ids": search.concept_ids, "route": search.route}
+    options = {"search": wanted, "image_ids": image_ids, **asdict(search.files)}
     return JobRequest(collection.collection_id, "detect", ["detect"], options)
 
 
 def _waiting(job: Job, image_ids: list[int] | None) -> Rows:
-    search = Search(**job.options["search"])
+    search = Search(**job.options["search"], files=job.files)
     floor = MIN_PROBABILITY if search.gated else 0
     return detections.waiting(
         job.database, job.collection_id, image_ids, search.concept_ids, search.route, floor
@@ -154,22 +160,30 @@ def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
 
 
 def _run(job: Job, payload: Payload, advance: Advance) -> None:
-    search, collection = Search(**job.options["search"]), job.collection
+    search, collection = Search(**job.options["search"], files=job.files), job.collection
     waiting = _waiting(job, payload["image_ids"])
     advance(len(payload["image_ids"]) - len(waiting))
     # Read after the versions: if a concept is learnt again in between, its boxes are not stored.
     needed = sorted({concept_id for image in waiting for concept_id in image.concept_ids})
     known = {c.concept_id: c for c in _detectors(job.database, collection, needed)}
-    for image in waiting:
-        with suppress(UnreadableImage):
-            _search_image(job, search, image, known)
-        advance(1)
+    with _guard(job, waiting) as crashing:
+        for image in waiting:
+            if image.image_id not in crashing:
+                with suppress(UnreadableImage):
+                    _search_image(job, search, image, known)
+            advance(1)
+
+
+def _guard(job: Job, waiting: Sequence[Record]) -> AbstractContextManager[set[int]]:
+    from cl_service.vision.detection import MIN_SIDE
+
+    return crashes.guard(job, {image.image_id: image.path for image in waiting}, MIN_SIDE)
 
 
 def _search_image(
     job: Job, search: Search, image: Record, known: dict[int, concepts.Detectors]
 ) -> None:
-    picture = read_picture(image.path, search.allow_private_hosts)
+    picture = read_picture(image.path, search.files)
     pairs = zip(image.concept_ids, image.versions, image.probabilities, strict=True)
     wanted = [pair for pair in pairs if pair[0] in known]
     found = _find(job.collection, search, picture, [known[pair[0]] for pair in wanted])

@@ -18,6 +18,7 @@ from cl_service.store.database import Database, Record, Rows
 from cl_service.store.ingest import images
 from cl_service.store.training import detections
 from cl_service.store.vectors import embeddings
+from cl_service.vision.files import FileReader
 from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows import encoders
 from cl_service.workflows.detection import searching
@@ -45,8 +46,8 @@ def read_truth(
     collection: CollectionRecord,
     path: Path,
     progress: Progress,
+    files: FileReader,
     min_area: float = 0,
-    allow_private_hosts: bool = False,
 ) -> Truth:
     """The boxes of a file. Those under `min_area`, a share of their picture, are difficult."""
     annotations = read_boxes(path)
@@ -57,7 +58,7 @@ def read_truth(
         spellings = [spelling for name in names for spelling in file_spellings(name)]
         if image := next(filter(None, map(by_name.get, spellings)), None):
             image_ids.add(image.image_id)
-            least = min_area and min_area * _pixels(image, allow_private_hosts)
+            least = min_area and min_area * _pixels(image, files)
             for box in boxes:
                 difficult = box.difficult or _area(box) < least
                 by_class[box.name].append((image.image_id, box.corners, difficult, box.crowd))
@@ -76,7 +77,7 @@ def evaluate(
     truth: Truth,
     names: Sequence[str],
     route: str,
-    allow_private_hosts: bool,
+    files: FileReader,
     progress: Progress,
 ) -> Rows:
     """AP50 and CorLoc of the classes in `names`, or of all that have a concept, and their mean.
@@ -89,7 +90,7 @@ def evaluate(
     classes = [name for name in scorers if name in truth.boxes]
     if not (known := [name for name in classes if name in concept_ids]):
         raise UserError(ONLY_EXAMPLES)
-    search = searching.prepare(database, collection, known, route, allow_private_hosts)
+    search = searching.prepare(database, collection, known, route, files)
     searching.search_collection(database, collection, search, truth.image_ids, progress)
     found: dict[int | None, list[tuple[float, ...]]] = defaultdict(list)
     for row in detections.found(
@@ -113,7 +114,7 @@ def candidate_precisions(
     weights: Sequence[Floats],
     biases: Sequence[Floats],
     progress: Progress,
-    allow_private_hosts: bool = False,
+    files: FileReader,
 ) -> Floats:
     """AP50 (classes, candidates) of each candidate's (M, d) weights and (M,) biases.
 
@@ -128,9 +129,7 @@ def candidate_precisions(
     found: list[list[tuple[float, ...]]] = [[] for _ in weights]
     with progress.bar("Trying detectors", len(truth.image_ids), "images") as advance:
         for image_id, vector in embeddings.of_images(database, truth.image_ids).items():
-            picture = searching.read_picture(
-                images.location(database, image_id), allow_private_hosts
-            )
+            picture = searching.read_picture(images.location(database, image_id), files)
             boxes = find_by_patches(encoders.load(collection), picture, score)
             for rows, own, chance in zip(found, boxes, expit(score(vector[None])[0]), strict=True):
                 rows += [(image_id, chance * box.score, *box[1:]) for box in own]
@@ -160,9 +159,10 @@ def _area(box: TrueBox) -> float:
     return (x2 - x1) * (y2 - y1)
 
 
-def _pixels(image: Record, allow_private_hosts: bool) -> int:
+def _pixels(image: Record, files: FileReader) -> int:
     try:
-        sized = image if image.width else searching.read_picture(image.path, allow_private_hosts)
+        sized = image if image.width else searching.read_picture(image.path, files)
     except UnreadableImage as error:
-        raise UserError(f"The file of {image.key!r} cannot be read. {error}") from None
+        cause = f"The file of {image.key!r} cannot be read. {error.cause}"
+        raise type(error)(cause, error.remedy) from None
     return int(sized.width * sized.height)

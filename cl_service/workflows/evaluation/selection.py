@@ -17,6 +17,7 @@ from cl_service.store.database import Database, Rows
 from cl_service.store.training import concepts, matches, selections
 from cl_service.store.training.concepts import Draft
 from cl_service.store.vectors import matrix
+from cl_service.vision.files import FileReader
 from cl_service.workflows.evaluation.boxes import Truth, candidate_precisions
 from cl_service.workflows.evaluation.truth import ImageTruth
 from cl_service.workflows.training import scoring
@@ -100,7 +101,7 @@ class Selector:
         ]
         return self._publish(truth.title, truth.image_ids, choices)
 
-    def on_boxes(self, title: str, truth: Truth, allow_private_hosts: bool) -> Rows:
+    def on_boxes(self, title: str, truth: Truth, files: FileReader) -> Rows:
         """Select by AP50. Winners keep their own calibration, which detection relies on."""
         if self.method == "combine":
             raise UserError("With boxes, one detector wins a class. Leave out --method combine.")
@@ -117,7 +118,7 @@ class Selector:
             list(pool.weights[tried, None]),
             list(pool.biases[tried, None]),
             self.progress,
-            allow_private_hosts,
+            files,
         )
         places = np.where(allowed[:, tried], precisions, -1).argmax(1)
         choices = [

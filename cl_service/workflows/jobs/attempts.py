@@ -29,9 +29,9 @@ def attempt(
     database: Database, task: Record, progress: Progress, advance: Advance = lambda amount: None
 ) -> None:
     """Do a claimed task. If that raises an error, the task is left for another attempt."""
-    if task.strikes >= MAX_ATTEMPTS:
+    if task.attempts >= MAX_ATTEMPTS:
         cause = jobs.get(database, task.job_id).error
-        if task.in_hand or not cause:
+        if not cause:
             cause = "Its process died or was cut off; it may have run out of memory."
         raise UserError(f"Gave up on the step {task.step} after {task.attempts} attempts. {cause}")
     tasks.begin(database, task)
@@ -58,19 +58,14 @@ def _step(name: str) -> Step:
 def _plan(job: Job, task: Record, advance: Advance) -> None:
     step = _step(task.step)
     queue, planned = step.queue_for(job.options), list(step.plan(job))
-    plan = tasks.Plan(step.title, step.unit, queue, planned, inherits=bool(step.salvage))
+    plan = tasks.Plan(step.title, step.unit, queue, planned)
     tasks.finish_planning(job.database, task, plan)
 
 
 def _work(job: Job, task: Record, advance: Advance) -> None:
     step = _step(task.step)
     with _reporting(job.database, task, advance) as report:
-        salvage = step.salvage if task.in_hand else None
-        for amount in salvage(job, task.payload) if salvage else ():
-            tasks.pardon(job.database, task.task_id)
-            report(amount)
-        if task.size or not salvage:  # Else it is inherited, and other tasks cover the rest.
-            step.run(job, task.payload, report)
+        step.run(job, task.payload, report)
     tasks.finish(job.database, task)
 
 

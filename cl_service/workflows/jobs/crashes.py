@@ -1,49 +1,58 @@
-"""After a process has died on a chunk of images: finding the one that killed it, if one did."""
+"""Keeping an image that crashes its decoder from crashing every later attempt too."""
 
-import os
+import multiprocessing
 import signal
-import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
-from cl_service.errors import UserError
-from cl_service.store.database import Database
-from cl_service.store.ingest import images
-from cl_service.store.jobs import crashes
+from cl_service.store.jobs import reads
+from cl_service.vision.unreadable import UnreadableImage
+from cl_service.workflows.jobs.steps import Job
 
-# One death may be anybody's `kill -9`. Two, with nothing in hand but this image, are no accident.
-_DEATHS = 2
-_SECONDS_TO_DECODE = 300
 REASON = (
-    "Reading this image killed the process, time after time. It may crash the decoder, or need "
+    "Reading this image killed the process more than once. It may crash the decoder, or need "
     "more memory than there is."
 )
+# One death may be a stray `kill -9`. Two on the same image are no accident.
+_ATTEMPTS = 2
+_SECONDS_TO_DECODE = 300
+# Images are read in order, and never further ahead of those that are finished than this.
+_READ_AHEAD = 1024
 
 
-def try_alone(
-    database: Database, image_id: int, is_safe: Callable[[], bool], work: Callable[[], None]
-) -> None:
-    """Do an image's `work` once it `is_safe`, or fail the image if it keeps killing processes."""
+@contextmanager
+def guard(job: Job, paths: Mapping[int, str | None], side: int) -> Iterator[set[int]]:
+    """Wraps the reading of these images, by id. Yields the ids that the block must skip.
+
+    The images stay marked until the block ends. So a mark that is there already was left by an
+    attempt that broke off, and that image is first decoded, at `side` pixels, in a child process.
+    """
+    marked = sorted(reads.mark(job.database, paths))[:_READ_AHEAD]
+    crashing = {i for i in marked if _crashes(job, i, paths[i] or "", side)}
+    yield crashing
+    reads.unmark(job.database, paths.keys() - crashing)
+
+
+def _crashes(job: Job, image_id: int, path: str, side: int) -> bool:
+    from cl_service.vision.decoding import decode
+
+    def decode_quietly() -> None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(_SECONDS_TO_DECODE)
+        with suppress(BaseException):
+            decode(data, side)
+
     try:
-        while crashes.begin_trial(database, image_id) < _DEATHS:
-            if is_safe():
-                return work()
-        return images.fail(database, [image_id], REASON)
-    finally:  # Not reached if this process dies, which is how the next one knows.
-        with suppress(UserError):
-            crashes.clear(database, image_id)
-
-
-def survives(action: Callable[[], object]) -> bool:
-    """Whether a copy of this process lives through the action, whatever that raises."""
-    # The copy only decodes, and needs none of the locks that other threads may hold.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        child = os.fork()
-    if child == 0:
-        try:
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
-            signal.alarm(_SECONDS_TO_DECODE)
-            action()
-        finally:
-            os._exit(0)
-    return os.waitpid(child, 0)[1] == 0
+        data = job.files.read(path)
+        # Counted in the database, since running out of memory may kill this process as well.
+        while reads.count_attempt(job.database, image_id) <= _ATTEMPTS:
+            child = multiprocessing.get_context("fork").Process(target=decode_quietly, daemon=True)
+            child.start()
+            child.join()
+            if child.exitcode == 0:
+                return False
+        return True
+    except UnreadableImage:  # It will fail in the ordinary way.
+        return False
+    finally:
+        reads.reset_attempts(job.database, image_id)

@@ -1,13 +1,16 @@
 """What a step of a job is. A step is split into tasks, which may run in any process."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from cl_service.progress import Advance, Progress
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
+
+if TYPE_CHECKING:
+    from cl_service.vision.files import FileReader
 
 Payload = dict[str, Any]
 
@@ -26,6 +29,12 @@ class Job:
         """The collection as it is now."""
         return collections.get(self.database, self.collection_id)
 
+    @property
+    def files(self) -> "FileReader":
+        from cl_service.vision.files import FileReader
+
+        return FileReader(self.options.get("allow_private_hosts", False))
+
 
 @dataclass(frozen=True)
 class Step:
@@ -39,8 +48,6 @@ class Step:
     """Derives from the data what is left to do: each task's JSON payload, and its size in units."""
     run: Callable[[Job, Payload, Advance], None]
     """Does one task and commits. Running it again, even at the same time, changes nothing."""
-    salvage: Callable[[Job, Payload], Iterator[int]] | None = None
-    """Before `run`, warily does the part that a process died on. Yields amounts done for good."""
 
     def queue_for(self, options: dict[str, Any]) -> str:
         return (options.get("queue") or "cpu") if self.queue == "either" else self.queue

@@ -44,6 +44,8 @@ images = Table(
     Column("missing", Boolean, nullable=False, server_default="false"),
     Column("status", Text, nullable=False),
     Column("error", Text),
+    # For a failed image: 'private_host' if its address was refused, else null.
+    Column("error_kind", Text),
     Column("width", Integer),
     Column("height", Integer),
     Column("taken_at", DateTime),

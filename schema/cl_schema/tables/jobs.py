@@ -32,6 +32,8 @@ jobs = Table(
     # The most attempts that any of its tasks has had.
     counter("attempts"),
     Column("error", Text),
+    # What to do about the error, worded for the command line.
+    Column("remedy", Text, nullable=False, server_default=""),
     # What steps on workers had to tell the user.
     Column("notes", ARRAY(Text), nullable=False, server_default="{}"),
     moment("started_at"),
@@ -67,20 +69,15 @@ tasks = Table(
     counter("size"),
     counter("done"),
     counter("attempts"),
-    # The attempts that count towards the cap.
-    counter("strikes"),
-    # Set while an attempt is under way. Found set by the next, it means that a process died.
-    Column("in_hand", Boolean, nullable=False, server_default="false"),
     Column("sent_at", DateTime(timezone=True)),
     Index("tasks_by_job", "job_id", "task_id"),
-    Index("tasks_in_hand", "job_id", postgresql_where=text("in_hand")),
 )
 
-# The images that are being tried on their own, and how often such a trial has never ended.
-suspects = Table(
-    "suspects",
+# The images that are being read, or were when an attempt broke off.
+image_reads = Table(
+    "image_reads",
     metadata,
-    reference("image_id", "images", primary_key=True),
-    counter("trials"),
-    Column("server_started_at", DateTime(timezone=True), nullable=False),
+    Column("image_id", BigInteger, primary_key=True, autoincrement=False),
+    # Unfinished attempts to decode the image on its own.
+    counter("attempts"),
 )

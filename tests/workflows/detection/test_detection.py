@@ -15,6 +15,7 @@ from cl_service.errors import UserError
 from cl_service.progress import Progress
 from cl_service.store.training import concepts, matches
 from cl_service.vision import detection, selective_search
+from cl_service.vision.files import FileReader
 from cl_service.workflows.evaluation.boxes import candidate_precisions, read_truth
 from cl_service.workflows.training import scoring
 from tests.commands import rows, run
@@ -242,11 +243,13 @@ def test_candidates_are_told_apart_by_their_boxes(garden, tmp_path):
     photos = garden.photos
     things = [("ball0", "toy", garden.boxes["ball0"]), ("crate0", "wood", garden.boxes["crate0"])]
     truth = read_truth(
-        photos.database, photos.record, write_truths(tmp_path, things)[0], Progress()
+        photos.database, photos.record, write_truths(tmp_path, things)[0], Progress(), FileReader()
     )
     pool = [concepts.named(photos.database, photos.record.collection_id, kind) for kind in KINDS]
     detectors = [c.weights for c in pool], [c.biases for c in pool]
-    precisions = candidate_precisions(photos.database, photos.record, truth, *detectors, Progress())
+    precisions = candidate_precisions(
+        photos.database, photos.record, truth, *detectors, Progress(), FileReader()
+    )
     assert precisions.argmax(axis=1).tolist() == [0, 1]
 
 

@@ -1,11 +1,10 @@
 """The command that shows the product on a generated shop."""
 
-import textwrap
 from typing import TYPE_CHECKING
 
 import click
 
-from cl_cli import output
+from cl_cli.analysis import print_drivers
 from cl_cli.options import connect, format_option
 from cl_cli.output import counted, remark
 from cl_cli.summaries import suggest
@@ -13,12 +12,11 @@ from cl_cli.summaries import suggest
 if TYPE_CHECKING:
     from cl_service.api.service import Service
 
-_RETURNS_BY_CONCEPT = """\
-SELECT m.concept, count(DISTINCT m.key) AS products, count(*) AS sales,
-       round(avg(s.returned::int), 3) AS return_rate
-FROM cl.item_matches m JOIN demo_sales s ON s.sku = m.key
-WHERE m.collection = 'demo'
-GROUP BY 1 ORDER BY return_rate DESC LIMIT 6"""
+_DRIVERS = "drivers demo_sales --outcome returned --within category"
+_PLAIN_AVERAGES = """
+    SELECT m.concept, avg(s.returned::int) AS return_rate
+    FROM cl.item_matches m JOIN demo_sales s ON s.sku = m.key
+    WHERE m.collection = 'demo' GROUP BY 1 ORDER BY 2 DESC, 1"""
 _RETURNS_BY_TAG_AND_LOOK = """
     SELECT sku IN (SELECT key FROM cl.labels
                    WHERE collection = 'demo' AND label = %(name)s) AS tagged,
@@ -34,8 +32,8 @@ _RETURNS_BY_TAG_AND_LOOK = """
 def demo(encoder: str | None, form: str) -> None:
     """Learn a generated shop, and see which look gets returned.
 
-    Draws product pictures with sloppy tags, learns them in the collection `demo`, and joins the
-    concepts with the table demo_sales. All of it is made up; only the model is downloaded.
+    Draws product pictures with sloppy tags, learns them in the collection `demo`, and runs
+    `drivers` on the table demo_sales. All of it is made up; only the model is downloaded.
 
     Example: conceptlearner demo
     """
@@ -45,11 +43,11 @@ def demo(encoder: str | None, form: str) -> None:
     remark(
         f"\nLearnt {counted(status.concepts, 'concept')} from {counted(status.ready, 'picture')}."
     )
-    remark(f"Which looks get returned?\n\n{textwrap.indent(_RETURNS_BY_CONCEPT, '  ')}\n")
-    rows = service.sql(_RETURNS_BY_CONCEPT)
-    output.print_rows(rows, form)
-    if rows:
-        _compare_with_tags(service, rows[0].concept)
+    remark(f"Which looks get returned?\n\n  conceptlearner {_DRIVERS} --collection demo\n")
+    rows = service.collection("demo").drivers("demo_sales", "returned", within="category")
+    print_drivers(rows, form, k=5)
+    _compare_with_averages(service, rows[0].concept)
+    _compare_with_tags(service, rows[0].concept)
     suggest(
         "demo",
         {
@@ -59,6 +57,14 @@ def demo(encoder: str | None, form: str) -> None:
         },
     )
     remark("Or learn your own photos: conceptlearner learn FOLDER")
+
+
+def _compare_with_averages(service: "Service", concept: str) -> None:
+    remark("\nA plain average mistakes the category for the look:")
+    for row in service.sql(_PLAIN_AVERAGES):
+        remark(f"  {row.return_rate:>4.0%} returned  {row.concept}")
+        if row.concept == concept:
+            break
 
 
 def _compare_with_tags(service: "Service", concept: str) -> None:

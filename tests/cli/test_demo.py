@@ -10,9 +10,12 @@ from tests.shop import write_manifest
 def test_the_pictures_reveal_what_the_tags_miss(service):
     outcome = run("demo", "--encoder", ENCODERS["dinov2"])
     assert outcome.out.splitlines()[2].split()[0] == "floral"
+    assert "1 finding among" in outcome.err
+    averages = re.findall(r"% returned  (.*)", outcome.err)
+    assert averages.index("pink") < averages.index("floral")
     untagged = re.search(r"(\d+) products look floral, but have no such tag +(\d+)%", outcome.err)
     assert int(untagged[1]) >= 15
-    assert int(untagged[2]) >= 30
+    assert int(untagged[2]) >= int(re.search(r"are neither +(\d+)%", outcome.err)[1]) + 5
 
     before = service.sql("SELECT image_id, concept, score FROM cl.concept_matches ORDER BY 1, 2")
     assert rows("demo")[0]["concept"] == "floral"

@@ -7,29 +7,43 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.commands import run
-from tests.shop import write_manifest
+from tests.shop import KINDS, write_manifest
 
 COOKBOOK = (Path(__file__).parents[2] / "docs" / "cookbook.md").read_text()
 
 
 @pytest.fixture
 def business(shop, tmp_path):
-    """Floral products are returned most, blue ones sell later, and one product has no photo."""
+    """Floral products are returned more, striped ones sell online, and blue ones sell later.
+
+    Dresses do all three, which is no finding. One product has no photo.
+    """
     rng = np.random.default_rng(0)
     truth = shop.truth | {"no-photo": set()}
     products = [
-        {"sku": sku, "price": int(rng.integers(10, 100)), "in_stock": bool(rng.random() < 0.7)}
-        for sku in truth
+        {
+            "sku": sku,
+            "category": next((kind for kind in KINDS if kind in shown), "bag"),
+            "price": int(rng.integers(10, 100)),
+            "in_stock": bool(rng.random() < 0.7),
+        }
+        for sku, shown in truth.items()
     ]
+
+    def lift(product, look):
+        return len({look, "dress"} & truth[product["sku"]])
+
     sales = [
         {
             "sku": product["sku"],
-            "sold_on": date(2026, rng.integers(7 if "blue" in truth[product["sku"]] else 1, 13), 5),
+            "sold_on": date(2026, rng.integers(1 + 4 * lift(product, "blue"), 13), 5),
+            "channel": "online" if rng.random() < 0.2 + 0.3 * lift(product, "striped") else "shop",
             "amount": product["price"],
-            "returned": bool(rng.random() < (0.6 if "floral" in truth[product["sku"]] else 0.1)),
+            "returned": bool(rng.random() < 0.1 + 0.3 * lift(product, "floral")),
         }
         for product in products
         for _ in range(rng.integers(1, 5))
@@ -42,7 +56,7 @@ def business(shop, tmp_path):
 def test_every_query_gives_the_right_answer(shop, business):
     products, sales = business
     answers = [shop.service.sql(query) for query in re.findall(r"```sql\n(.*?)```", COOKBOOK, re.S)]
-    returns, versus, prices, cheap, revenue, rising, doubtful, untagged, *rest = answers
+    returns, online, rising, versus, prices, cheap, revenue, doubtful, untagged, *rest = answers
     blue_images, blue_products, lookalikes, shared = rest
 
     shown = {product["sku"]: set() for product in products}
@@ -52,12 +66,21 @@ def test_every_query_gives_the_right_answer(shop, business):
     for image in reversed(shop.photos.top_images("floral", None)):
         floral[image.key] = image
 
-    assert returns[0].concept == "floral"
-    sold = Counter(concept for sale in sales for concept in shown[sale["sku"]])
-    assert {row.concept: row.sales for row in returns} == sold
+    sold = pd.DataFrame(sales).query("sku != 'no-photo'")
+    category = pd.DataFrame(products).set_index("sku").category
+    for [finding], look, outcome in (
+        (returns, "floral", sold.returned),
+        (online, "striped", sold.channel == "online"),
+        (rising, "blue", sold.sold_on.map(date.toordinal)),
+    ):
+        y = outcome.groupby(sold.sku).mean()
+        x = pd.Series({key: float(look in shown[key]) for key in y.index})
+        x -= x.groupby(category).transform("mean")
+        assert (finding.concept, finding.effect) == (look, pytest.approx(x @ y / (x @ x)))
+    counts = Counter(concept for sale in sales for concept in shown[sale["sku"]])
     assert {r.floral: r.sales for r in versus} == {
-        True: sold["floral"],
-        False: len(sales) - sold["floral"],
+        True: counts["floral"],
+        False: len(sales) - counts["floral"],
     }
     for row in prices:
         own = [product["price"] for product in products if row.concept in shown[product["sku"]]]
@@ -77,7 +100,6 @@ def test_every_query_gives_the_right_answer(shop, business):
         )
     )
     assert revenue[0].revenue_without_a_photo > 0
-    assert rising[0].concept == "blue"
     assert doubtful and untagged and blue_images
     assert np.mean([row.label not in shop.truth[row.key] for row in doubtful]) > 0.8
     assert np.mean(["floral" in shop.truth[row.key] for row in untagged]) > 0.8

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cl_service.errors import UserError
+from cl_service.errors import ConflictError
 from cl_service.home import private_folder
 from cl_service.progress import Progress
 from cl_service.sources.demo import shop
@@ -36,9 +36,11 @@ def prepare(database: Database, progress: Progress) -> Path:
 def _require_ours(database: Database) -> None:
     """Every generated image and sale says so in `origin`."""
     if demo.has_other_images(database, COLLECTION, shop.ORIGIN):
-        raise UserError(
-            f"The collection {COLLECTION} holds images of your own. To leave it be, run the demo "
-            "with another CL_HOME and without CL_DATABASE_URL."
+        raise ConflictError(
+            f"The collection {COLLECTION} holds images of your own.",
+            "Run the demo with another CL_HOME and without CL_DATABASE_URL.",
         )
     if demo.has_other_rows(database, TABLE, shop.ORIGIN):
-        raise UserError(f"The table {TABLE} holds data of your own. Rename it, then run the demo.")
+        raise ConflictError(
+            f"The table {TABLE} holds data of your own.", "Rename it, then run the demo."
+        )

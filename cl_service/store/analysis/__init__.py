@@ -1,0 +1,1 @@
+"""Drivers, search, and how concepts fare."""

@@ -1,0 +1,1 @@
+"""Which concepts go with an outcome."""

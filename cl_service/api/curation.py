@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 
 from cl_service.api.learning import Learning
-from cl_service.errors import NotFoundError
 from cl_service.store import lookups
 from cl_service.store.database import Rows
-from cl_service.store.ingest import images
 
 
 class Curation(Learning):
@@ -23,9 +21,15 @@ class Curation(Learning):
 
         That decides the match at once, and outranks the image's labels in later training.
         """
+        from cl_service.workflows.training import judging
+
+        judging.judge(self.database, self.record.collection_id, concept, verdicts)
+
+    def label_rules(self) -> Rows:
+        """The renames, merges and hidden labels, oldest first, with who made each and when."""
         from cl_service.workflows.training import curation
 
-        curation.judge(self.database, self.record.collection_id, concept, verdicts)
+        return curation.listed(self.database, self.record.collection_id)
 
     def rename_label(self, old: str, new: str) -> None:
         """Rename a label and its concept, which keeps its id and answers to both names."""
@@ -47,40 +51,39 @@ class Curation(Learning):
         curation.hide(self.database, self.record.collection_id, labels)
 
     def restore_labels(self, *labels: str) -> None:
-        """Let hidden or merged labels count as themselves again, and learn them."""
+        """Undo the latest rename, merge or hiding of each label, given by its old or new name."""
         from cl_service.workflows.training import curation
 
         curation.restore(self.database, self.record.collection_id, labels)
         self._retrain()
 
-    def remove_concept(self, concept: str) -> None:
-        """Delete a concept that was taught, defined or selected."""
+    def remove_concept(self, concept: str, *, yes: bool | None = None) -> None:
+        """Delete a concept that was taught, defined or selected, with its judgements.
+
+        If another collection has judged it, that takes `yes=True`. With `yes=False`, any judgement
+        raises a `ConfirmationError` that says what would go.
+        """
         from cl_service.workflows.training import curation
 
-        curation.remove_concept(self.database, self.record.collection_id, concept)
+        curation.remove_concept(self.database, self.record, concept, yes)
 
-    def remove_images(self, *keys: str, missing: bool = False) -> int:
-        """Forget the images of these keys, and with `missing` those that are. Files stay."""
-        from cl_service.store.ingest import removal
-        from cl_service.workflows.browsing import thumbnails
+    def remove_images(self, *keys: str, missing: bool = False, yes: bool = True) -> int:
+        """Forget the images of these keys, and with `missing` those that are. Files stay.
 
-        collection_id = self.record.collection_id
-        ids = removal.missing_images(self.database, collection_id) if missing else []
-        for key in keys:
-            if not (found := images.with_key(self.database, collection_id, key)):
-                raise NotFoundError(f"The collection {self.name!r} has no key {key!r}.")
-            ids += found
-        removed = removal.remove_images(self.database, collection_id, ids)
-        thumbnails.drop_orphans(self.database)
-        return removed
+        Their judgements are set aside, and hold again if the pictures come back.
+        """
+        from cl_service.workflows.ingest import removal
 
-    def remove(self) -> None:
-        """Delete the whole collection, with all that was learnt and taught in it. Files stay."""
-        from cl_service.store.ingest import removal
-        from cl_service.workflows.browsing import thumbnails
+        return removal.remove_images(self.database, self.record, keys, missing, yes)
 
-        removal.remove_collection(self.database, self.record.collection_id)
-        thumbnails.drop_orphans(self.database)
+    def remove(self, *, yes: bool | None = None) -> None:
+        """Delete the whole collection, with all that was learnt and taught in it. Files stay.
+
+        If another collection uses its concepts, that takes `yes=True`.
+        """
+        from cl_service.workflows.ingest import removal
+
+        removal.remove_collection(self.database, self.record, yes)
 
     def _retrain(self) -> None:
         if options := self.record.train_options:

@@ -61,7 +61,7 @@ class Evaluation(CollectionPart):
 
         `method` is `winner` (the one best detector), `combine` (a weighted sum of all) or `auto`
         (whichever cross-validates better). `by_name` admits only detectors named like the class.
-        `examples` may also be boxes, as for `evaluate_boxes`.
+        A blank class is unknown. `examples` may also be boxes, as for `evaluate_boxes`.
         """
         from cl_service.sources.truth.boxes import holds_boxes
         from cl_service.vision.files import FileReader
@@ -76,4 +76,5 @@ class Evaluation(CollectionPart):
             files = FileReader(allow_private_hosts)
             boxes = read_truth(database, record, path, progress, files)
             return selector.on_boxes(path.stem, boxes, files)
-        return selector.on_images(read_image_truth(database, record, examples, column, progress))
+        known = read_image_truth(database, record, examples, column, progress, skip_blank=True)
+        return selector.on_images(known)

@@ -57,15 +57,18 @@ class Session:
         session_id = self._teacher.session.session_id
         return feedback.overview(self._database, self._collection, session_id)[0]
 
-    def save(self, name: str | None = None, *, replace: bool = False) -> Record:
+    def save(
+        self, name: str | None = None, *, replace: bool = False, yes: bool | None = None
+    ) -> Record:
         """Make a concept of the ranking. Returns its `concept`, `kind`, `positives` and `matches`.
 
         Without a name it updates the concept that the session corrects or was last saved as.
-        `replace` allows the name of another concept that a person made.
+        `replace` allows the name of another concept that a person made, and deletes its
+        judgements; `yes` is as for `remove_concept`.
         """
         from cl_service.workflows.teaching import saving
 
-        return saving.save(self._database, self._teacher, name, "taught", replace)
+        return saving.save(self._database, self._teacher, name, "taught", replace, yes)
 
     def precision(self) -> "Precision":
         """What a spot check has found: `checked`, `correct`, `precision`, `low` and `high`."""

@@ -71,13 +71,17 @@ class Teaching(CollectionPart):
         like: Images = (),
         unlike: Images = (),
         replace: bool = False,
+        yes: bool | None = None,
     ) -> Record:
-        """Make a concept from a text, from examples, or from both; given neither, from its name."""
+        """Make a concept from a text, from examples, or from both; given neither, from its name.
+
+        Replacing a concept deletes its judgements; `yes` is as for `remove_concept`.
+        """
         from cl_service.workflows.teaching import saving
 
         examples = [*_examples(like, True), *_examples(unlike, False)]
         return saving.define(
-            self.database, self.record, name, examples, text, replace, self.progress
+            self.database, self.record, name, examples, text, replace, yes, self.progress
         )
 
     def consolidate(

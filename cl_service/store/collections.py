@@ -137,7 +137,14 @@ def add_source(database: Database, collection_id: int, source_id: int) -> bool:
                 SELECT c.collection_id, source.collection_id, c.name, source.name
                 FROM cl_store.collections c, cl_store.collections source
                 WHERE c.collection_id = %s AND source.collection_id = %s ON CONFLICT DO NOTHING"""
-    return bool(database.execute(insert, [collection_id, source_id]))
+    added = bool(database.execute(insert, [collection_id, source_id]))
+    hide_applied_concepts(database, collection_id)
+    return added
+
+
+def hide_applied_concepts(database: Database, collection_id: int) -> None:
+    """Work out again which applied concepts give way, here and wherever this one is applied."""
+    database.execute("CALL cl_store.hide_applied_concepts(%s)", [collection_id])
 
 
 def drop_source(database: Database, collection_id: int, source_id: int) -> None:
@@ -151,6 +158,7 @@ def drop_source(database: Database, collection_id: int, source_id: int) -> None:
         "DELETE FROM cl_store.answers WHERE collection_id = %s AND source_id = %s",
         [collection_id, source_id],
     )
+    hide_applied_concepts(database, collection_id)
 
 
 def count_images(database: Database, collection_id: int, added: int) -> None:

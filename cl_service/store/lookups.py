@@ -13,11 +13,9 @@ if TYPE_CHECKING:  # NumPy would add a third to the time of a look-up from the c
 def concepts(database: Database, collection: str, k: int | None) -> Rows:
     """The concepts that answer for a collection: visual ones first, then by size."""
     return database.rows(
-        """SELECT k.concept, k.kind, k.positives, k.visualness, k.visual,
-                  k.collection AS concept_collection
-           FROM cl.concepts k JOIN cl_store.answers a ON a.source = k.collection
-           WHERE a.collection_id = cl_store.collection_id(%s)
-           ORDER BY k.visual DESC, k.positives DESC, k.concept LIMIT %s""",
+        """SELECT name AS concept, kind, positives, visualness, visual, concept_collection
+           FROM cl_store.answering_concepts WHERE collection_id = cl_store.collection_id(%s)
+           ORDER BY visual DESC, positives DESC, name LIMIT %s""",
         [collection, k],
     )
 

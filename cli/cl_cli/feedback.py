@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cl_cli.confirming import confirmed, yes_option
 from cl_cli.options import Command, combined, detach_option, limit, prints_rows, with_collection
 from cl_cli.output import counted, remark
 from cl_cli.summaries import suggest
@@ -42,15 +43,16 @@ def _with_session(command: Command) -> Command:
 @click.argument("name")
 @_start_options
 @_replace_option
+@yes_option
 @with_collection
-def define(photos: "Collection", name: str, **options: Any) -> None:
+def define(photos: "Collection", name: str, yes: bool, **options: Any) -> None:
     """Make a concept from words or examples, with no tags.
 
     Given neither, the name is the text.
 
     Example: conceptlearner define boho --text "loose dress with a folk print" --like SKU-0042
     """
-    saved = photos.define(name, **options)
+    saved = confirmed(lambda sure: photos.define(name, yes=sure, **options), yes)
     _tell_saved(saved)
     quoted = shlex.quote(saved.concept)
     suggest(
@@ -157,15 +159,16 @@ def rank(session: "Session", k: int) -> "Rows":
 @feedback.command()
 @click.argument("name", required=False)
 @_replace_option
+@yes_option
 @_with_session
-def save(session: "Session", name: str | None, replace: bool) -> None:
+def save(session: "Session", name: str | None, replace: bool, yes: bool) -> None:
     """Make a concept of a session.
 
     Without NAME, update the concept that the session corrects or was last saved as.
 
     Example: conceptlearner feedback save boho
     """
-    _tell_saved(session.save(name, replace=replace))
+    _tell_saved(confirmed(lambda sure: session.save(name, replace=replace, yes=sure), yes))
 
 
 @feedback.command("list")

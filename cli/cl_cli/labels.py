@@ -63,12 +63,26 @@ def hide(photos: "Collection", names: tuple[str, ...]) -> None:
 @click.argument("names", nargs=-1, required=True, metavar="LABEL...")
 @with_collection
 def restore(photos: "Collection", names: tuple[str, ...]) -> None:
-    """Let hidden or merged labels count as themselves again.
+    """Undo a rename, a merge or hiding.
+
+    LABEL is the old name or the new one. The latest rule that it takes part in is undone, and
+    judgements mean again what they meant before.
 
     Example: conceptlearner labels restore sale
     """
     photos.restore_labels(*names)
     remark(f"Restored {', '.join(names)}.")
+
+
+@labels.command("list")
+@prints_rows
+@with_collection
+def list_(photos: "Collection") -> "Rows":
+    """List the renames, merges and hidden labels, oldest first.
+
+    Example: conceptlearner labels list
+    """
+    return photos.label_rules()
 
 
 @labels.command()

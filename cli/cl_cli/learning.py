@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cl_cli import summaries
+from cl_cli.confirming import confirmed, yes_option
 from cl_cli.options import (
     collection_option,
     combined,
@@ -192,7 +193,7 @@ def apply(photos: "Collection", source: str, undo: bool) -> None:
 @click.option("--missing", is_flag=True, help="The images that the last ingest did not find.")
 @click.option("--concept", metavar="NAME", help="A concept that was taught, defined or selected.")
 @click.option("--all", "everything", is_flag=True, help="The whole collection.")
-@click.option("--yes", "-y", is_flag=True, help="Do not ask before --missing or --all.")
+@yes_option
 @with_collection
 def remove(
     photos: "Collection",
@@ -209,17 +210,14 @@ def remove(
     if sum(map(bool, (keys or missing, concept, everything))) != 1:
         raise click.UsageError("Say what to remove: keys or --missing, or --concept, or --all.")
     if concept:
-        photos.remove_concept(concept)
-        return remark(f"Removed the concept {concept}.")
-    status = photos.status()
-    if (everything or (missing and status.missing)) and not yes:
-        images = counted(status.images if everything else status.missing, "image")
-        question = f"Remove {images} from {photos.name}, with all that was taught on them?"
-        click.confirm(question, abort=True, err=True)
-    if everything:
-        photos.remove()
-        return remark(f"Removed the collection {photos.name}.")
-    return remark(f"Removed {counted(photos.remove_images(*keys, missing=missing), 'image')}.")
+        confirmed(lambda sure: photos.remove_concept(concept, yes=sure), yes)
+        remark(f"Removed the concept {concept}.")
+    elif everything:
+        confirmed(lambda sure: photos.remove(yes=sure), yes)
+        remark(f"Removed the collection {photos.name}.")
+    else:
+        count = confirmed(lambda sure: photos.remove_images(*keys, missing=missing, yes=sure), yes)
+        remark(f"Removed {counted(count, 'image')}.")
 
 
 COMMANDS = [learn, ingest, extract, train, apply, remove]

@@ -26,3 +26,10 @@ def without_secrets(text: str) -> str:
     for pattern, replacement in SECRETS if "://" in text else ():
         text = re.sub(pattern, replacement, text)
     return text
+
+
+def without_secrets_sql(expression: str) -> str:
+    """The same in SQL, for an expression of the type text."""
+    for pattern, replacement in SECRETS:
+        expression = f"regexp_replace({expression}, $re${pattern}$re$, '{replacement}', 'g')"
+    return expression

@@ -11,6 +11,7 @@ from pathlib import Path
 from string import Template
 
 from cl_schema import MAX_DETECTORS
+from cl_schema.addresses import SECRETS, without_secrets_sql
 
 # A folder's files use only what earlier folders define.
 _FOLDERS = ("internal", "views", "functions")
@@ -18,7 +19,8 @@ _FOLDERS = ("internal", "views", "functions")
 
 def digest() -> str:
     """Changes whenever a definition does."""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in _files())).hexdigest()
+    texts = [repr(SECRETS).encode(), *(path.read_bytes() for path in _files())]
+    return hashlib.sha256(b"".join(texts)).hexdigest()
 
 
 def definitions() -> list[str]:
@@ -29,6 +31,7 @@ def definitions() -> list[str]:
         _Definition(path.read_text(encoding="utf-8")).substitute(
             capitals=capitals,
             small_letters=small_letters,
+            path_without_secrets=without_secrets_sql("path"),
             four_responses=", ".join(responses[:4]),
             responses=", ".join(responses),
         )

@@ -1,6 +1,6 @@
-"""Images' labels, and the rules that rename, merge and hide them."""
+"""Images' labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -62,23 +62,8 @@ def notations(database: Database, collection_id: int, phrases: list[str]) -> dic
     return dict(rows)
 
 
-def in_use(database: Database, collection_id: int, labels: Iterable[str]) -> bool:
-    """Whether any image carries any of these labels."""
-    query = """SELECT EXISTS (SELECT FROM cl_store.images
-               WHERE collection_id = %s AND (tags || words || phrases) && %s::text[])"""
-    return bool(database.value(query, [collection_id, list(labels)]))
-
-
-def rules(database: Database, collection_id: int) -> dict[str, str | None]:
-    """What each curated label counts as; None for a hidden one."""
-    query = "SELECT label, target FROM cl_store.label_rules WHERE collection_id = %s"
-    return dict(database.rows(query, [collection_id]))
-
-
-def set_rules(database: Database, collection_id: int, targets: dict[str, str | None]) -> None:
-    database.execute("DELETE FROM cl_store.label_rules WHERE collection_id = %s", [collection_id])
-    database.execute(
-        "INSERT INTO cl_store.label_rules SELECT %s, * FROM unnest(%s::text[], %s::text[])",
-        [collection_id, list(targets), list(targets.values())],
-    )
-    collections.restamp(database, collection_id, "labels")
+def in_use(database: Database, collection_id: int) -> list[str]:
+    """Every label that an image carries."""
+    query = """SELECT DISTINCT unnest(tags || words || phrases) FROM cl_store.images
+               WHERE collection_id = %s"""
+    return database.values(query, [collection_id])

@@ -2,6 +2,7 @@
 
 from cl_service.store import collections
 from cl_service.store.database import Database
+from cl_service.store.judging import pictures
 from cl_service.store.teaching import feedback, feedback_memory
 from cl_service.store.training import concepts
 from cl_service.store.vectors import embeddings, matrix, similarity_index
@@ -51,6 +52,7 @@ def clear_embeddings(database: Database, collection_id: int) -> None:
         database.execute(
             f"DELETE FROM cl_store.{table} WHERE image_id IN ({own_images})", [collection_id]
         )
+    pictures.clear_vectors(database, collection_id)
     feedback.clear_vectors(database, collection_id)
     feedback_memory.clear(database, collection_id)
     similarity_index.drop(database, collection_id)

@@ -1,30 +1,50 @@
 """Teaching sessions: how each started, and its rounds of judgements."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
+import sqlalchemy as sa
 from pgvector import HalfVector
 
+from cl_schema.tables.feedback import feedback_files, feedback_labels
+from cl_schema.tables.feedback import feedback_sessions as sessions
 from cl_service.arrays import Floats
 from cl_service.errors import NotFoundError
-from cl_service.store.database import Database, Record, Rows
+from cl_service.store.database import Database, Rows
+from cl_service.store.judging import pictures
 
 SPOT_CHECK = "spot-check"
 """The strategy of a session that asks about random matches."""
 
 
+@dataclass(frozen=True)
+class SessionRecord:
+    """`cl_schema.tables.feedback` explains the fields."""
+
+    session_id: int
+    collection_id: int
+    strategy: str
+    seed: int
+    start_text: str | None
+    start_concept: str | None
+    weights: list[HalfVector] | None
+    biases: list[float] | None
+    concept_id: int | None
+    labels: list[str] | None
+    definition: bool
+    asked: list[int]
+    started_at: datetime
+
+
 def create(database: Database, collection_id: int, **columns: Any) -> int:
-    query = f"""INSERT INTO cl_store.feedback_sessions (collection_id, {", ".join(columns)})
-                VALUES (%s{", %s" * len(columns)}) RETURNING session_id"""
-    return int(database.value(query, [collection_id, *columns.values()]))
+    insert = sa.insert(sessions).values(collection_id=collection_id, **columns)
+    return int(database.value(insert.returning(sessions.c.session_id)))
 
 
 def update(database: Database, session_id: int, **columns: Any) -> None:
-    changes = ", ".join(f"{column} = %s" for column in columns)
-    database.execute(
-        f"UPDATE cl_store.feedback_sessions SET {changes} WHERE session_id = %s",
-        [*columns.values(), session_id],
-    )
+    database.execute(sessions.update().where(sessions.c.session_id == session_id).values(columns))
 
 
 def set_detectors(database: Database, session_id: int, weights: Floats, biases: Floats) -> None:
@@ -34,32 +54,31 @@ def set_detectors(database: Database, session_id: int, weights: Floats, biases: 
     )
 
 
-def get(database: Database, collection_id: int, session_id: int | None) -> Record:
-    """The session's row; without an id, the latest one's."""
-    found = database.rows(
-        """SELECT * FROM cl_store.feedback_sessions
-           WHERE collection_id = %(collection)s AND (%(id)s::numeric IS NULL OR session_id = %(id)s)
-           ORDER BY session_id DESC LIMIT 1""",
-        {"collection": collection_id, "id": session_id},
-        binary=True,
-    )
-    if not found:
+def get(database: Database, collection_id: int, session_id: int | None) -> SessionRecord:
+    """Without an id, the latest session. One that `define` made comes after all others."""
+    query = sessions.select().where(sessions.c.collection_id == collection_id)
+    if session_id is not None:
+        query = query.where(sessions.c.session_id == sa.literal(session_id, sa.Numeric))
+    latest = query.order_by(sessions.c.definition, sessions.c.session_id.desc()).limit(1)
+    if found := database.first(SessionRecord, latest, binary=True):
+        return found
+    if session_id is None:
         raise NotFoundError(
-            "The collection has no session yet. Begin one with `feedback start`."
-            if session_id is None
-            else f"The collection has no session {session_id}. `feedback list` shows those it has."
+            "The collection has no session yet.", "Begin one with `feedback start`."
         )
-    return found[0]
+    raise NotFoundError(
+        f"The collection has no session {session_id}.", "`feedback list` shows those it has."
+    )
 
 
-def lock(database: Database, session_id: int) -> int | None:
-    """Keeps other writers of the session out until the transaction ends. Returns its concept."""
-    query = "SELECT concept_id FROM cl_store.feedback_sessions WHERE session_id = %s FOR UPDATE"
-    return database.value(query, [session_id])  # type: ignore[no-any-return]
+def lock(database: Database, session_id: int) -> None:
+    """Keeps other writers of the session out until the transaction ends."""
+    this = sessions.c.session_id == session_id
+    database.execute(sa.select(sessions.c.session_id).where(this).with_for_update())
 
 
 def delete(database: Database, session_id: int) -> None:
-    database.execute("DELETE FROM cl_store.feedback_sessions WHERE session_id = %s", [session_id])
+    database.execute(sessions.delete().where(sessions.c.session_id == session_id))
 
 
 def overview(database: Database, collection: str, session_id: int | None = None) -> Rows:
@@ -72,27 +91,27 @@ def overview(database: Database, collection: str, session_id: int | None = None)
     )
 
 
-def with_rounds(database: Database, collection_id: int) -> Rows:
+def with_rounds(database: Database, collection_id: int) -> list[SessionRecord]:
     """The sessions in which a person judged something, oldest first."""
-    return database.rows(
-        """SELECT * FROM cl_store.feedback_sessions s WHERE collection_id = %s AND EXISTS (
-               SELECT FROM cl_store.feedback_labels WHERE session_id = s.session_id AND round > 0)
-           ORDER BY session_id""",
-        [collection_id],
-        binary=True,
+    answered = sa.exists().where(
+        feedback_labels.c.session_id == sessions.c.session_id, feedback_labels.c.round > 0
     )
+    query = sessions.select().where(sessions.c.collection_id == collection_id, answered)
+    return database.all(SessionRecord, query.order_by(sessions.c.session_id), binary=True)
 
 
 def add_round(
     database: Database, session_id: int, answers: Mapping[int, bool | None], *, first: bool = False
 ) -> None:
     """Append a round, or with `first` set the examples."""
+    pictures.identify(database, list(answers))
     database.execute(
-        """INSERT INTO cl_store.feedback_labels (session_id, round, image_id, relevant)
+        """INSERT INTO cl_store.feedback_labels (session_id, round, image_id, relevant, picture_id)
            SELECT %(session)s,
                   (SELECT coalesce(max(round), 0) + %(step)s FROM cl_store.feedback_labels
-                   WHERE session_id = %(session)s), *
-           FROM unnest(%(ids)s::bigint[], %(answers)s::boolean[])""",
+                   WHERE session_id = %(session)s), image_id, relevant, picture_id
+           FROM unnest(%(ids)s::bigint[], %(answers)s::boolean[]) given (image_id, relevant)
+           JOIN cl_store.picture_images USING (image_id)""",
         {
             "session": session_id,
             "step": 0 if first else 1,
@@ -102,15 +121,19 @@ def add_round(
     )
 
 
-def drop_round(database: Database, session_id: int) -> list[int]:
-    """Delete the latest round, never the examples. Returns its images."""
-    return database.values(
-        """DELETE FROM cl_store.feedback_labels WHERE session_id = %(session)s AND round > 0
-               AND round = (SELECT max(round) FROM cl_store.feedback_labels
-                            WHERE session_id = %(session)s)
-           RETURNING image_id""",
-        {"session": session_id},
+def drop_round(database: Database, session_id: int) -> list[int] | None:
+    """Delete the latest round, never the examples. Returns its images, or None if there is none."""
+    own = feedback_labels.c.session_id == session_id
+    latest = database.value(sa.select(sa.func.max(feedback_labels.c.round)).where(own))
+    if not latest:
+        return None
+    image_ids = database.values(
+        """SELECT DISTINCT image_id FROM cl_store.session_rounds
+           WHERE session_id = %s AND round = %s ORDER BY 1""",
+        [session_id, latest],
     )
+    database.execute(feedback_labels.delete().where(own, feedback_labels.c.round == latest))
+    return image_ids
 
 
 def answers(database: Database, session_id: int) -> dict[int, bool | None]:
@@ -157,10 +180,8 @@ def files(database: Database, session_id: int) -> Rows:
 
 
 def embed_file(database: Database, session_id: int, number: int, embedding: Floats) -> None:
-    database.execute(
-        "UPDATE cl_store.feedback_files SET embedding = %s WHERE session_id = %s AND number = %s",
-        [HalfVector(embedding), session_id, number],
-    )
+    this = feedback_files.c.session_id == session_id, feedback_files.c.number == number
+    database.execute(feedback_files.update().where(*this).values(embedding=HalfVector(embedding)))
 
 
 def inherit_start(database: Database, session_id: int, earlier_id: int) -> None:
@@ -203,14 +224,14 @@ def described(database: Database, image_ids: Sequence[int], scores: Sequence[flo
     )
 
 
-def random_matches(database: Database, session: Record, k: int) -> Rows:
+def random_matches(database: Database, session: SessionRecord, k: int) -> Rows:
     """The `image_id` and `score` of matches of the session's concept that nobody has judged."""
     return database.rows(
         """SELECT image_id, score FROM cl_store.matches m
            WHERE concept_id = %(concept)s AND collection_id = %(collection)s AND present
              AND NOT EXISTS (SELECT FROM cl_store.judgements
                              WHERE concept_id = m.concept_id AND image_id = m.image_id)
-             AND NOT EXISTS (SELECT FROM cl_store.feedback_labels
+             AND NOT EXISTS (SELECT FROM cl_store.session_rounds
                              WHERE session_id = %(session)s AND image_id = m.image_id)
            ORDER BY hashint8extended(image_id, %(seed)s::bigint + %(session)s) LIMIT %(k)s""",
         {

@@ -1,13 +1,15 @@
 """Concepts: drafts, their publication, names and detectors."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from pgvector import HalfVector
 from psycopg.types.json import Jsonb
+from sqlalchemy import func, null, select, update
 
+from cl_schema.tables.concepts import concepts
 from cl_service.arrays import Floats
 from cl_service.store import collections
 from cl_service.store.database import Database, Record, Rows
@@ -108,13 +110,16 @@ def forget_recipes(database: Database, collection_id: int) -> None:
 
 def adopt_drafts(database: Database, collection_id: int, batch: str) -> list[int]:
     """Turn a batch into concepts. One whose stem exists keeps its id and its name."""
-    parameters = {"collection": collection_id, "batch": batch}
+    parameters = {"collection": collection_id, "batch": batch, "kinds": LABEL_KINDS}
     mine = "d.collection_id = %(collection)s AND d.batch = %(batch)s"
     columns = ", ".join(_LEARNT)
     changes = ", ".join(f"{column} = d.{column}" for column in _LEARNT if column != "name")
     ids = database.values(
         f"""WITH kept AS (
-                UPDATE cl_store.concepts c SET {changes}, version = version + 1, trained_at = now()
+                UPDATE cl_store.concepts c SET {changes}, version = version + 1, trained_at = now(),
+                    before_labels = CASE WHEN c.kind = ANY (%(kinds)s) THEN c.before_labels
+                                         WHEN d.kind = ANY (%(kinds)s) THEN
+                                         jsonb_build_object('kind', c.kind, 'recipe', c.recipe) END
                 FROM cl_store.drafts d
                 WHERE {mine} AND c.collection_id = d.collection_id AND c.stem = d.stem
                 RETURNING c.concept_id, c.stem),
@@ -127,17 +132,21 @@ def adopt_drafts(database: Database, collection_id: int, batch: str) -> list[int
         parameters,
     )
     database.execute(
-        f"""INSERT INTO cl_store.concept_names
-            SELECT c.collection_id, cl_store.fold(alias), c.concept_id
+        f"""INSERT INTO cl_store.concept_names AS n
+            SELECT DISTINCT ON (2) c.collection_id, cl_store.fold(alias), c.concept_id
             FROM cl_store.drafts d JOIN cl_store.concepts c USING (collection_id, stem),
                  unnest(d.aliases) alias
-            WHERE {mine} ORDER BY d.positives DESC, d.stem ON CONFLICT DO NOTHING""",
+            WHERE {mine} ORDER BY 2, d.positives DESC, d.stem
+            ON CONFLICT (collection_id, name) DO UPDATE
+            SET concept_id = excluded.concept_id, detector = NULL
+            WHERE (SELECT weights IS NULL AND cl_store.fold(name) <> n.name
+                   FROM cl_store.concepts WHERE concept_id = n.concept_id)""",
         parameters,
     )
     database.execute(f"DELETE FROM cl_store.drafts d WHERE {mine}", parameters)
     _claim_names(database, ids)
     if ids:
-        collections.restamp(database, collection_id, "concepts")
+        _announce(database, collection_id)
     return ids
 
 
@@ -156,7 +165,7 @@ def retire(database: Database, collection_id: int, concept_ids: list[int]) -> No
            WHERE concept_id = ANY (%s::integer[])""",
         [concept_ids],
     )
-    collections.restamp(database, collection_id, "concepts")
+    _announce(database, collection_id)
 
 
 def delete(database: Database, collection_id: int, concept_ids: list[int]) -> None:
@@ -166,40 +175,56 @@ def delete(database: Database, collection_id: int, concept_ids: list[int]) -> No
     )
 
 
-def rename(database: Database, concept_id: int, stem: str, name: str, aliases: set[str]) -> None:
-    """Give a concept a new name. It still answers to its old ones."""
+def reserve(database: Database, collection_id: int, names: Mapping[str, str]) -> None:
+    """Make sure that each stem has a concept, if only a retired one with this name."""
     database.execute(
-        "UPDATE cl_store.concepts SET stem = %s, name = %s WHERE concept_id = %s",
-        [stem, name, concept_id],
-    )
-    _claim_names(database, [concept_id], aliases)
-
-
-def release_names(database: Database, collection_id: int, names: list[str]) -> None:
-    """Free these names from the concepts that had them only as aliases."""
-    database.execute(
-        """DELETE FROM cl_store.concept_names n USING cl_store.concepts c, unnest(%s::text[]) freed
-           WHERE n.collection_id = %s AND n.name = cl_store.fold(freed)
-             AND c.concept_id = n.concept_id AND c.stem <> ALL (%s::text[])""",
-        [names, collection_id, names],
+        """INSERT INTO cl_store.concepts (collection_id, kind, stem, name)
+           SELECT %s, 'tag', * FROM unnest(%s::text[], %s::text[]) ON CONFLICT DO NOTHING""",
+        [collection_id, list(names), list(names.values())],
     )
 
 
-def absorb(database: Database, concept_id: int, other: Record) -> None:
-    """Take over another concept's names and judgements. Where they conflict, "present" wins."""
-    both = {"into": concept_id, "other": other.concept_id}
+def ids_of(database: Database, collection_id: int, stems: Collection[str]) -> dict[str, int]:
+    query = select(concepts.c.stem, concepts.c.concept_id).where(
+        concepts.c.collection_id == collection_id, concepts.c.stem == func.any(list(stems))
+    )
+    return dict(database.rows(query))
+
+
+def set_names(
+    database: Database,
+    collection_id: int,
+    names: Mapping[int, str],
+    aliases: Mapping[str, int | None],
+) -> None:
+    """Rename concepts, and lead each alias to a concept or to none."""
+    for concept_id, name in names.items():
+        database.execute(
+            update(concepts).where(concepts.c.concept_id == concept_id).values(name=name)
+        )
+    parameters = {"collection": collection_id, "aliases": [*aliases], "ids": [*aliases.values()]}
     database.execute(
-        """UPDATE cl_store.concept_names SET concept_id = %(into)s
-           WHERE concept_id = %(other)s AND detector IS NULL""",
-        both,
+        """DELETE FROM cl_store.concept_names WHERE collection_id = %(collection)s
+           AND name IN (SELECT cl_store.fold(unnest(%(aliases)s::text[])))""",
+        parameters,
     )
     database.execute(
-        """INSERT INTO cl_store.judgements AS j
-           SELECT %(into)s, image_id, present, judged_at FROM cl_store.judgements
-           WHERE concept_id = %(other)s
-           ON CONFLICT (concept_id, image_id)
-           DO UPDATE SET present = j.present OR excluded.present""",
-        both,
+        """INSERT INTO cl_store.concept_names SELECT %(collection)s, cl_store.fold(alias), id
+           FROM unnest(%(aliases)s::text[], %(ids)s::integer[]) new (alias, id)
+           WHERE id IS NOT NULL ON CONFLICT DO NOTHING""",
+        parameters,
+    )
+    _claim_names(database, list(names))
+    _announce(database, collection_id)
+
+
+def revert_to_taught(database: Database, concept_ids: list[int]) -> None:
+    """Give retired concepts back the kind that they had before labels took them over, if any."""
+    before = concepts.c.before_labels
+    database.execute(
+        update(concepts)
+        .where(concepts.c.concept_id.in_(concept_ids), before.is_not(None))
+        .values(kind=before["kind"].astext, recipe=before["recipe"], before_labels=null())
     )
 
 
@@ -276,9 +301,15 @@ def _detectors(rows: Rows) -> list[Detectors]:
     ]
 
 
-def _claim_names(database: Database, concept_ids: list[int], more: set[str] | None = None) -> None:
+def _announce(database: Database, collection_id: int) -> None:
+    """Record that the collection's concepts, or their names, have changed."""
+    collections.restamp(database, collection_id, "concepts")
+    collections.hide_applied_concepts(database, collection_id)
+
+
+def _claim_names(database: Database, concept_ids: list[int]) -> None:
     """A concept's own name, and its sub-concepts', always lead to it, whoever had them before."""
-    parameters = {"ids": concept_ids, "more": sorted(more or ())}
+    parameters = {"ids": concept_ids}
     database.execute(
         """DELETE FROM cl_store.concept_names
            WHERE concept_id = ANY (%(ids)s::integer[]) AND detector IS NOT NULL""",
@@ -288,7 +319,7 @@ def _claim_names(database: Database, concept_ids: list[int], more: set[str] | No
         """INSERT INTO cl_store.concept_names
            SELECT DISTINCT ON (2) c.collection_id, cl_store.fold(n.name), c.concept_id, n.detector
            FROM cl_store.concepts c, LATERAL (
-               SELECT unnest(ARRAY[c.name, c.stem] || %(more)s::text[]), NULL::integer
+               SELECT c.name, NULL::integer
                UNION ALL
                SELECT cl_store.subconcept_name(c.name, s.title), s.detector
                FROM jsonb_to_recordset(c.subconcepts) s (detector integer, title text)

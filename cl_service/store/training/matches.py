@@ -1,4 +1,4 @@
-"""The stored matches, and the judgements that overrule them. Callers hold `collections.writing`."""
+"""The stored matches. Callers hold `collections.writing`."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cl_service.arrays import Bools, Floats, Ints
-from cl_service.store import bulk, collections
+from cl_service.store import bulk
 from cl_service.store.database import Database, Rows
 
 
@@ -122,42 +122,3 @@ def obey_judgements(
         chosen,
     )
     elect(database, items, concept_ids)
-
-
-def judge(
-    database: Database, collection_id: int, concept_id: int, verdicts: Mapping[int, bool | None]
-) -> None:
-    """Record whether a concept is present in images of a collection. None withdraws a judgement."""
-    withdrawn = [image_id for image_id, present in verdicts.items() if present is None]
-    with collections.writing(database, collection_id):
-        database.execute(
-            """WITH gone AS (
-                   DELETE FROM cl_store.judgements
-                   WHERE concept_id = %s AND image_id = ANY (%s::bigint[]) RETURNING *)
-               UPDATE cl_store.matches m SET present = c.visual AND m.score >= c.threshold
-               FROM gone JOIN cl_store.concepts c USING (concept_id)
-               WHERE m.image_id = gone.image_id AND m.concept_id = gone.concept_id""",
-            [concept_id, withdrawn],
-        )
-        database.execute(
-            """INSERT INTO cl_store.judgements (concept_id, image_id, present)
-               SELECT %s, * FROM unnest(%s::bigint[], %s::boolean[]) v (image_id, present)
-               WHERE present IS NOT NULL
-               ON CONFLICT (concept_id, image_id)
-               DO UPDATE SET present = excluded.present, judged_at = now()""",
-            [concept_id, list(verdicts), list(verdicts.values())],
-        )
-        obey_judgements(database, concept_ids=[concept_id], image_ids=list(verdicts))
-        collections.restamp(database, collection_id, "labels")
-
-
-def judgements(database: Database, collection_id: int, concept_id: int | None = None) -> Rows:
-    """Each `stem`, `image_id` and `present`, for the collection's own concepts and images."""
-    return database.rows(
-        """SELECT c.stem, j.image_id, j.present
-           FROM cl_store.concepts c JOIN cl_store.judgements j USING (concept_id)
-           JOIN cl_store.images i USING (image_id, collection_id)
-           WHERE collection_id = %s AND concept_id = coalesce(%s, concept_id)
-           ORDER BY j.judged_at, j.image_id""",
-        [collection_id, concept_id],
-    )

@@ -13,7 +13,7 @@ from cl_service.store.training import matches
 MAX_DIMENSIONS = 16_000  # pgvector's limit for a halfvec.
 
 # The tables whose rows, by `image_id`, are computed from that image's embedding or content.
-DERIVED_TABLES = ("matches", "duplicates", "detections", "learned_vectors")
+DERIVED_TABLES = ("matches", "duplicates", "detections", "learned_vectors", "appearances")
 
 
 def fingerprints(vectors: Floats) -> Ints:

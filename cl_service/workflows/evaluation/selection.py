@@ -14,13 +14,13 @@ from cl_service.sources.text.labels import spellings, stem
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
-from cl_service.store.training import concepts, matches, selections
+from cl_service.store.training import concepts, selections
 from cl_service.store.training.concepts import Draft
 from cl_service.store.vectors import matrix
 from cl_service.vision.files import FileReader
 from cl_service.workflows.evaluation.boxes import Truth, candidate_precisions
 from cl_service.workflows.evaluation.truth import ImageTruth
-from cl_service.workflows.training import scoring
+from cl_service.workflows.training import applying, judging, rules, scoring
 from cl_service.workflows.training.curation import clean_name
 
 METHODS = ("auto", "winner", "combine")
@@ -70,7 +70,7 @@ class Selector:
             raise UserError(f"--method is one of {', '.join(METHODS)}.")
         if self.by_name and self.method == "combine":
             raise UserError("--by-name chooses one detector a class. Leave out --method combine.")
-        collections.require_same_encoder(self.database, self.target.collection_id, self.source.name)
+        applying.require_same_space(self.database, self.target, self.source)
 
     def on_images(self, truth: ImageTruth) -> Rows:
         """Select on images whose classes are known."""
@@ -178,8 +178,9 @@ class Selector:
     def _publish(self, title: str, image_ids: Ints, choices: Sequence[_Choice]) -> Rows:
         """Make concepts of the choices, and judgements of the examples."""
         database, target_id = self.database, self.target.collection_id
-        drafts = [self._draft(title, image_ids, choice) for choice in choices]
         with collections.writing(database, *collections.targets_of(database, target_id)):
+            curated = rules.load(database, target_id)
+            drafts = [self._draft(title, image_ids, choice, curated) for choice in choices]
             before = concepts.states(database, target_id)
             active = [old for d in drafts if (old := before.get(d.stem)) and old.active]
             if not self.replace and (
@@ -191,20 +192,23 @@ class Selector:
                 )
             scoring.publish(database, target_id, drafts)
             after = concepts.states(database, target_id)
+            answers = []
             for draft, choice in zip(drafts, choices, strict=True):
                 # Earlier examples are withdrawn. What people judged since then stays.
                 old = before.get(draft.stem)
                 earlier = old.evidence if old and old.kind == selections.KIND else None
                 verdicts = dict.fromkeys(np.frombuffer(earlier or b"", "<i8").tolist())
                 verdicts |= zip(image_ids.tolist(), choice.shown.tolist(), strict=True)
-                matches.judge(database, target_id, after[draft.stem].concept_id, verdicts)
+                question = judging.question_of(database, after[draft.stem].concept_id)
+                answers.append((question, verdicts))
+            judging.record(database, target_id, answers)
         rows = [(c.name, c.detector, int(c.shown.sum()), float(c.precision)) for c in choices]
         return Rows(("concept", "detector", "positives", "ap"), rows)
 
-    def _draft(self, title: str, image_ids: Ints, choice: _Choice) -> Draft:
+    def _draft(self, title: str, image_ids: Ints, choice: _Choice, curated: rules.Rules) -> Draft:
         name = clean_name(choice.name)
         return Draft(
-            stem(name),
+            curated.concept_named(name),
             name,
             selections.KIND,
             choice.weights[None].astype(np.float16),

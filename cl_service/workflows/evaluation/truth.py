@@ -45,15 +45,21 @@ def read_image_truth(
     source: ClassesLike,
     column: str | None,
     progress: Progress,
+    skip_blank: bool = False,
 ) -> ImageTruth:
-    """A key stands for all its images. Classes that differ only in case or number are one."""
+    """A key stands for all its images. Classes that differ only in case or number are one.
+
+    A blank cell means no class at all, or with `skip_blank` that nothing is known.
+    """
     if isinstance(source, Mapping):
+        blank = {str(key) for key, value in source.items() if value is None or value == ""}
         listed = {str(k): [v] if isinstance(v, str) else v for k, v in source.items()}
-        given = TrueClasses(
-            column or "class", {k: {*map(clean_name, v)} for k, v in listed.items()}
-        )
+        named = {k: set() if k in blank else {*map(clean_name, v)} for k, v in listed.items()}
+        given = TrueClasses(column or "class", named, blank)
     else:
         given = read_classes(Path(source), column)
+    for key in given.blank if skip_blank else ():
+        del given.classes[key]
     by_key, by_name = defaultdict(list), {}
     for record in detections.embedded_images(database, collection.collection_id, [*given.classes]):
         by_key[record.key].append(record)

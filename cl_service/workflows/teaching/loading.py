@@ -14,6 +14,7 @@ from cl_service.learning.feedback.space import LEARNED, Learned, Space
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record
 from cl_service.store.teaching import feedback, feedback_memory
+from cl_service.store.teaching.feedback import SessionRecord
 from cl_service.store.training import concepts
 from cl_service.store.vectors import matrix
 from cl_service.store.vectors.matrix import Matrix
@@ -60,7 +61,7 @@ def _load(database: Database, collection_id: int, stamp: UUID, learning: Record)
     return Loaded(stored, Space(stored.vectors, learned, cache, stored.fingerprints))
 
 
-def start_of(database: Database, collection: CollectionRecord, session: Record) -> Lesson:
+def start_of(database: Database, collection: CollectionRecord, session: SessionRecord) -> Lesson:
     """The session's text, detectors and outside examples, under the collection's encoder."""
     outside = []
     for file in feedback.files(database, session.session_id):
@@ -93,7 +94,7 @@ def with_answers(start: Lesson, stored: Matrix, answers: Mapping[int, bool | Non
 
 
 def _start_detectors(
-    database: Database, collection: CollectionRecord, session: Record
+    database: Database, collection: CollectionRecord, session: SessionRecord
 ) -> tuple[Floats, Floats] | None:
     """Those of the start's concept, or of the concepts that stand in for its text, if any."""
     try:

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from cl_service.errors import UserError
+from cl_service.errors import ConflictError, UserError
 from cl_service.progress import Advance, Progress
 from cl_service.sources.text.labels import spellings, stem
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record
+from cl_service.store.judging import judgements
 from cl_service.store.teaching import feedback, feedback_concepts
-from cl_service.store.training import matches
+from cl_service.store.teaching.feedback import SessionRecord
+from cl_service.store.teaching.feedback_concepts import Concept
 from cl_service.store.training.concepts import LABEL_KINDS, Draft
 from cl_service.workflows.jobs.steps import Job, Payload, Step
 from cl_service.workflows.lookups import ImageLike
-from cl_service.workflows.training import scoring
-from cl_service.workflows.training.curation import clean_name
+from cl_service.workflows.training import judging, rules, scoring
+from cl_service.workflows.training.curation import clean_name, confirm_loss
 
 if TYPE_CHECKING:  # Every training imports this module, and most have nothing to refit.
     from cl_service.learning.feedback.round import Round
@@ -29,71 +31,106 @@ def define(
     examples: Sequence[tuple[ImageLike, bool]],
     text: str | None,
     replace: bool,
+    yes: bool | None,
     progress: Progress,
 ) -> Record:
     """A session with no judgements, saved at once."""
     from cl_service.workflows.teaching.sessions import Teacher, start
 
-    _holder(database, collection.collection_id, clean_name(name), None, replace)
+    _holder(database, collection.collection_id, clean_name(name), None, replace, yes)
     if text is None and not any(relevant for _, relevant in examples):
         text = name
-    session_id = start(database, collection, examples, text, None, None, 0, progress)
+    session_id = start(
+        database, collection, examples, text, None, None, 0, progress, definition=True
+    )
     try:
         teacher = Teacher(database, collection.collection_id, session_id)
         teacher.current()  # The encoder runs here, before saving locks the collection.
-        return save(database, teacher, name, "defined", replace)
+        return save(database, teacher, name, "defined", replace, yes)
     except UserError:
         feedback.delete(database, session_id)
         raise
 
 
 def _holder(
-    database: Database, collection_id: int, name: str, own_id: int | None, replace: bool
-) -> Record:
+    database: Database,
+    collection_id: int,
+    name: str,
+    own_id: int | None,
+    replace: bool,
+    yes: bool | None,
+) -> Concept | None:
     """The concept that saving under this name overwrites, if any, provided that it may."""
     holder = feedback_concepts.holder(database, collection_id, stem(name), name)
     if holder is None or holder.concept_id == own_id:
         return holder
     if holder.kind in LABEL_KINDS:
         raise UserError(
-            f"{holder.name!r} is a concept learnt from labels. Choose another name, or correct it "
-            "with `feedback start --concept`."
+            f"{holder.name!r} is a concept learnt from labels, so the name is taken.",
+            "Choose another name, or correct it with `feedback start --concept`.",
         )
     if not replace:
-        raise UserError(
-            f"There is a concept {holder.name!r} already. Choose another name, or give --replace."
+        raise ConflictError(
+            f"There is a concept {holder.name!r} already.", "Choose another name, or add --replace."
         )
+    confirm_loss(database, collection_id, holder.stem, holder.name, yes)
     return holder
 
 
 def save(
-    database: Database, teacher: "Teacher", name: str | None, kind: str, replace: bool
+    database: Database,
+    teacher: "Teacher",
+    name: str | None,
+    kind: str,
+    replace: bool,
+    yes: bool | None,
 ) -> Record:
     """Publish the session's ranking, with its judgements. Returns the concept's summary."""
     collection_id = teacher.session.collection_id
     with collections.writing(database, *collections.targets_of(database, collection_id)):
-        own_id = feedback.lock(database, teacher.session.session_id)
+        feedback.lock(database, teacher.session.session_id)
         session = teacher.session
-        name = name if name is not None else feedback_concepts.name_of(database, own_id)
-        if name is None:
+        own = feedback_concepts.get(database, session.concept_id) if session.concept_id else None
+        if name is None and own is None:
             raise UserError("Give the concept a name.")
-        name = clean_name(name)
-        holder = _holder(database, collection_id, name, own_id, replace)
-        corrects = holder is not None and holder.concept_id == own_id
-        if holder and not corrects:
-            feedback_concepts.disown(database, holder.concept_id)
-        if corrects and holder.kind not in ("taught", "defined"):
-            kind = holder.kind
+        name = clean_name(own.name if own and name is None else str(name))
+        holder = _holder(database, collection_id, name, session.concept_id, replace, yes)
+        corrects = holder is not None and holder == own
+        if holder and corrects:
+            _require_same_meaning(database, holder, session)
+            kind = kind if holder.kind in ("taught", "defined") else holder.kind
+        elif holder:
+            judged = judgements.images_asked_about(database, collection_id)
+            judgements.erase(database, collection_id, holder.stem)
+            judging.refresh(database, judged)
+            feedback_concepts.release_sessions(database, holder.concept_id)
         draft = _draft(teacher.current()[1], name, kind, holder, session.session_id)
         [concept_id] = scoring.publish(database, collection_id, [draft])
         if not corrects:
+            question = judging.question_of(database, concept_id)
             answers = feedback.answers(database, session.session_id)
-            matches.judge(database, collection_id, concept_id, answers)
-            feedback.update(database, session.session_id, concept_id=concept_id)
+            said = {image_id: answer for image_id, answer in answers.items() if answer is not None}
+            judging.record(database, collection_id, [(question, said)])
+            feedback.update(
+                database, session.session_id, concept_id=concept_id, labels=question.labels
+            )
         return feedback_concepts.summary(database, concept_id)
 
 
-def _draft(current: "Round", name: str, kind: str, holder: Record, session_id: int | None) -> Draft:
+def _require_same_meaning(database: Database, concept: Concept, session: SessionRecord) -> None:
+    curated = rules.load(database, concept.collection_id)
+    meant = set(map(stem, session.labels or ()))
+    if concept.stem in curated.hidden or meant != curated.members(curated.head(concept.stem)):
+        raise UserError(
+            f"{concept.name!r} has been merged, split or hidden since this session began, so the "
+            "session cannot be saved as that concept. Its answers are kept.",
+            "Start a new one with `feedback start --concept`.",
+        )
+
+
+def _draft(
+    current: "Round", name: str, kind: str, holder: Concept | None, session_id: int | None
+) -> Draft:
     from cl_service.learning.feedback.distillation import THRESHOLD, distil
 
     if current.lesson.aimless:
@@ -105,7 +142,7 @@ def _draft(current: "Round", name: str, kind: str, holder: Record, session_id: i
         kept = ("positives", "labels", "visualness", "issue_images", "issue_confidences")
         rest = {column: getattr(holder, column) for column in kept}
     else:
-        recipe = (holder and holder.recipe) or {}
+        recipe = (holder.recipe if holder else None) or {}
         rest = {
             "positives": int(current.lesson.answers.sum()),
             "aliases": sorted(spellings(name)),
@@ -133,7 +170,7 @@ def _refit(job: Job, payload: Payload, advance: Advance) -> None:
         advance(1)
 
 
-def _relearnt(job: Job, concept: Record) -> "Round":
+def _relearnt(job: Job, concept: Concept) -> "Round":
     """The default strategy's fit to the concept's start and all its judgements."""
     from cl_service.learning.feedback.lesson import Lesson
     from cl_service.learning.feedback.round import Round
@@ -146,8 +183,8 @@ def _relearnt(job: Job, concept: Record) -> "Round":
         session = feedback.get(database, job.collection_id, concept.session_id)
         start = loading.start_of(database, collection, session)
     loaded = loading.load(database, collection)
-    judgements = feedback_concepts.judgements(database, job.collection_id, concept.concept_id)
-    lesson = loading.with_answers(start, loaded.stored, judgements)
+    said = judgements.of_concept(database, job.collection_id, concept.concept_id)
+    lesson = loading.with_answers(start, loaded.stored, said)
     return Round(loaded.space, lesson, Strategy.parse(DEFAULT_STRATEGY))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,14 +13,16 @@ from cl_service.learning.feedback.strategy import DEFAULT_STRATEGY, Strategy
 from cl_service.progress import Progress
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record, Rows
+from cl_service.store.database import Database, Rows
 from cl_service.store.ingest import images
+from cl_service.store.judging import judgements
 from cl_service.store.teaching import feedback, feedback_concepts
-from cl_service.store.training import matches
+from cl_service.store.teaching.feedback import SessionRecord
 from cl_service.workflows import lookups, search
 from cl_service.workflows.lookups import ImageLike
 from cl_service.workflows.teaching import loading
 from cl_service.workflows.teaching.loading import Loaded
+from cl_service.workflows.training import judging
 
 
 def start(
@@ -31,6 +34,7 @@ def start(
     strategy: str | None,
     seed: int,
     progress: Progress,
+    definition: bool = False,
 ) -> int:
     """Store a new session, all or nothing, and return its id."""
     collection_id = collection.collection_id
@@ -56,6 +60,7 @@ def start(
     _require_embedded(database, collection_id, loaded, list(inside))
 
     with collections.writing(database, collection_id):
+        question = corrected and judging.question_of(database, corrected.concept_id)
         session_id = feedback.create(
             database,
             collection_id,
@@ -64,14 +69,16 @@ def start(
             start_text=text,
             start_concept=concept,
             concept_id=corrected and corrected.concept_id,
+            labels=question and question.labels,
+            definition=definition,
         )
         known: dict[int, bool | None] = {}
-        if corrected:
-            known = feedback_concepts.judgements(database, collection_id, corrected.concept_id)
+        if corrected and question:
+            known = judgements.of_concept(database, collection_id, corrected.concept_id)
             if corrected.session_id and corrected.collection_id == collection_id:
                 # Its detectors only summarise that start and those judgements.
                 feedback.inherit_start(database, session_id, corrected.session_id)
-            matches.judge(database, collection_id, corrected.concept_id, inside)
+            judging.record(database, collection_id, [(question, inside)])
         feedback.add_round(database, session_id, known | inside, first=True)
         for content, relevant, vector in outside:
             feedback.add_file(database, session_id, content, relevant, np.asarray(vector))
@@ -89,6 +96,7 @@ def start_spot_check(database: Database, collection_id: int, concept: str) -> in
         seed=0,
         start_concept=concept,
         concept_id=checked.concept_id,
+        labels=judging.question_of(database, checked.concept_id).labels,
     )
 
 
@@ -101,7 +109,7 @@ class Teacher:
         self._fit: tuple[Loaded, Lesson, Mapping[int, bool | None], Round] | None = None
 
     @property
-    def session(self) -> Record:
+    def session(self) -> SessionRecord:
         return feedback.get(self._database, self._collection_id, self._session_id)
 
     def current(self) -> tuple[Loaded, Round]:
@@ -155,23 +163,25 @@ class Teacher:
                 answer if answer is None else bool(answer)
             )
         images.require_in(self._database, self._collection_id, list(said))
-        with self._writing() as concept_id:
+        with self._writing() as session:
             if rest is not None:
                 done = feedback.answers(self._database, self._session_id)
                 left = feedback.described(self._database, asked, [0.0] * len(asked))
                 said = {row.image_id: rest for row in left if row.image_id not in done} | said
-            before = feedback.answers(self._database, self._session_id) if concept_id else {}
+            before = (
+                feedback.answers(self._database, self._session_id) if session.concept_id else {}
+            )
             feedback.add_round(self._database, self._session_id, said)
-            self._tell(concept_id, before, list(said))
+            self._tell(session, before, list(said))
         return len(said)
 
     def undo(self) -> Rows:
-        with self._writing() as concept_id:
+        with self._writing() as session:
             before = feedback.answers(self._database, self._session_id)
-            undone = sorted(feedback.drop_round(self._database, self._session_id))
-            if not undone:
+            undone = feedback.drop_round(self._database, self._session_id)
+            if undone is None:
                 raise UserError("The session has no round to undo.")
-            self._tell(concept_id, before, undone)
+            self._tell(session, before, undone)
             feedback.update(self._database, self._session_id, asked=undone)
         rows = feedback.described(self._database, undone, [0.0] * len(undone))
         columns = ("image_id", "key", "path", "relevant")
@@ -181,30 +191,34 @@ class Teacher:
         session_id = self.session.session_id
         if names := feedback_concepts.made_by(self._database, self._collection_id, session_id):
             raise UserError(
-                f"The concept {names[0]!r} is made from this session. "
-                "Delete that first, with `remove --concept`."
+                f"The concept {names[0]!r} is made from this session.",
+                "Delete that first, with `remove --concept`.",
             )
         feedback.delete(self._database, session_id)
 
     @contextmanager
-    def _writing(self) -> Iterator[int | None]:
-        """A transaction that has the session to itself. Yields the concept that it speaks for."""
+    def _writing(self) -> Iterator[SessionRecord]:
+        """A transaction that has the session to itself."""
         # The collection's lock comes first, as in saving. Training holds it for long, so a
         # session that changes no match does without.
         needed = [self._collection_id] if self.session.concept_id else []
         with collections.writing(self._database, *needed):
-            yield feedback.lock(self._database, self._session_id)
+            feedback.lock(self._database, self._session_id)
+            yield self.session
 
     def _tell(
-        self, concept_id: int | None, before: Mapping[int, bool | None], image_ids: list[int]
+        self, session: SessionRecord, before: Mapping[int, bool | None], image_ids: list[int]
     ) -> None:
         """Pass changed answers on to the concept. A skip withdraws only this session's own word."""
-        if concept_id:
+        if session.concept_id and session.labels:
             now = feedback.answers(self._database, self._session_id)
             changed = {
                 i: now.get(i) for i in image_ids if (now.get(i), before.get(i)) != (None, None)
             }
-            matches.judge(self._database, self._collection_id, concept_id, changed)
+            # The person is still answering the question that the session began with.
+            question = judging.question_of(self._database, session.concept_id)
+            asked = replace(question, labels=session.labels)
+            judging.record(self._database, self._collection_id, [(asked, changed)])
 
     def _image_id(self, collection: CollectionRecord, image: ImageLike, asked: list[int]) -> int:
         """Of a key's several photos, the one that was asked about is meant."""

@@ -1,15 +1,23 @@
-"""Renaming, merging and hiding labels. The rules are stored, and outlast later ingests."""
+"""Renaming, merging and hiding labels, and undoing that. It outlasts later ingests."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
-from cl_service.errors import NotFoundError, UserError
+from cl_service.errors import ConfirmationError, ConflictError, NotFoundError, UserError
 from cl_service.sources.limits import LABEL_BYTES
 from cl_service.sources.text.labels import normalise, spellings, stem
 from cl_service.store import collections
-from cl_service.store.database import Database, Record
-from cl_service.store.ingest import images, labels
-from cl_service.store.training import concepts, matches
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database, Rows
+from cl_service.store.ingest import labels
+from cl_service.store.judging import judgements
+from cl_service.store.judging import rules as stored_rules
+from cl_service.store.judging.rules import Rule
+from cl_service.store.training import concepts
+from cl_service.workflows.training import judging, rules
+from cl_service.workflows.training.rules import Rules
 
 
 def clean_name(name: str) -> str:
@@ -20,24 +28,29 @@ def clean_name(name: str) -> str:
     return cleaned
 
 
-def judge(
-    database: Database, collection_id: int, concept: str, verdicts: Mapping[int, bool | None]
-) -> None:
-    said = {int(id_): None if value is None else bool(value) for id_, value in verdicts.items()}
-    images.require_in(database, collection_id, list(said))
-    concept_id = concepts.named(database, collection_id, concept).concept_id
-    matches.judge(database, collection_id, concept_id, said)
+def listed(database: Database, collection_id: int) -> Rows:
+    """The rules, oldest first."""
+    distinct = {
+        (rule.action, stem(rule.label), rule.target): rule
+        for rule in reversed(stored_rules.of_collection(database, collection_id))
+        if rule.label != rule.target
+    }
+    columns = ("action", "label", "target", "author", "made_at")
+    return Rows(columns, ([vars(r)[c] for c in columns] for r in reversed(distinct.values())))
 
 
 def rename(database: Database, collection_id: int, old: str, new: str) -> None:
     new = clean_name(new)
     with _curating(database, collection_id) as curator:
         key = curator.find(old)
-        if stem(new) != key and curator.exists(new):
-            raise UserError(f"There is a label {new!r} already. To join the two, use merge.")
-        curator.redirect(key, new)
-        if concept := curator.concepts.get(key):
-            concepts.rename(database, concept.concept_id, stem(new), new, spellings(new))
+        holder = curator.rules.concept_named(new)
+        known = curator.exists(holder)
+        if known and holder != key and stem(curator.name_of(holder)) == stem(new):
+            raise ConflictError(
+                f"There is a label {new!r} already.", "To join the two, use `labels merge`."
+            )
+        if new != curator.name_of(key):
+            curator.add(Rule("rename", key, curator.name_of(key), new, new_name=not known))
 
 
 def merge(database: Database, collection_id: int, names: Sequence[str], into: str) -> None:
@@ -45,95 +58,167 @@ def merge(database: Database, collection_id: int, names: Sequence[str], into: st
     into = clean_name(into)
     with _curating(database, collection_id) as curator:
         keys = list(dict.fromkeys(curator.find(name) for name in names))
-        into = curator.current_name(into)
-        merged = [curator.concepts[k] for k in (stem(into), *keys) if k in curator.concepts]
-        if taught := [c.name for c in merged if c.kind not in concepts.LABEL_KINDS]:
-            raise UserError(f"{taught[0]!r} was not learnt from labels, so it cannot be merged.")
+        heir = curator.rules.concept_named(into)
+        known = curator.exists(heir)
+        into = curator.name_of(heir) if known else into
+        for key in (heir, *keys):
+            if curator.is_taught(key):
+                name = curator.name_of(key)
+                raise UserError(f"{name!r} was not learnt from labels, so it cannot be merged.")
+            curator.require_visible(key)
+        new_name = not known or heir in curator.rules.mere_names
         for key in keys:
-            curator.redirect(key, into)
-        if merged:
-            heir = merged[0]
-            for concept in merged[1:]:
-                if concept.concept_id != heir.concept_id:
-                    concepts.absorb(database, heir.concept_id, concept)
-                    concepts.delete(database, collection_id, [concept.concept_id])
-            aliases = {spelling for key in (into, *keys) for spelling in spellings(key)}
-            concepts.rename(database, heir.concept_id, stem(into), into, aliases)
-            matches.obey_judgements(database, concept_ids=[heir.concept_id])
+            if key != heir:
+                curator.add(Rule("merge", key, curator.name_of(key), into, heir, new_name))
 
 
 def hide(database: Database, collection_id: int, names: Sequence[str]) -> None:
     """Leave labels out of `cl.labels` and of training, and retire their concepts."""
     with _curating(database, collection_id) as curator:
         for key in [curator.find(name) for name in names]:
-            concept = curator.concepts.get(key)
-            if concept and concept.kind not in concepts.LABEL_KINDS:
-                raise UserError(
-                    f"{concept.name!r} is not a label. Delete it with `remove --concept`."
-                )
-            curator.redirect(key, None)
-            concepts.retire(database, collection_id, [concept.concept_id] if concept else [])
+            name = curator.name_of(key)
+            if curator.is_taught(key):
+                raise UserError(f"{name!r} is not a label.", "Delete it with `remove --concept`.")
+            if key not in curator.rules.hidden:
+                curator.add(Rule("hide", key, name))
+            if concept := curator.concepts.get(key):
+                concepts.retire(database, collection_id, [concept.concept_id])
 
 
 def restore(database: Database, collection_id: int, names: Sequence[str]) -> None:
-    """Let hidden or merged labels count as themselves again."""
+    """Undo the latest rename, merge or hiding that each name takes part in."""
     with _curating(database, collection_id) as curator:
+        before = curator.rules
         for name in names:
-            ruled = [label for label in curator.rules if stem(label) == stem(name)]
-            if not ruled:
-                raise NotFoundError(f"The label {name!r} is not hidden, merged or renamed.")
-            for label in ruled:
-                del curator.rules[label]
-            concepts.release_names(database, collection_id, ruled)
+            if before.without(name) is before:
+                raise NotFoundError(
+                    f"The label {name!r} is not hidden, merged or renamed.",
+                    "`labels list` shows those that are.",
+                )
+            curator.rules = curator.rules.without(name)
 
 
-def remove_concept(database: Database, collection_id: int, name: str) -> None:
+def remove_concept(
+    database: Database, collection: CollectionRecord, name: str, yes: bool | None
+) -> None:
     """Delete a concept that a person made, with its judgements."""
-    with _curating(database, collection_id) as curator:
-        concept = curator.concepts.get(curator.find(name))
-        if not concept or concept.kind in concepts.LABEL_KINDS:
-            raise UserError(f"{name!r} comes from labels, and would come back. Use `labels hide`.")
-        concepts.delete(database, collection_id, [concept.concept_id])
+    with _curating(database, collection.collection_id) as curator:
+        key = curator.find(name)
+        if not curator.is_taught(key):
+            raise UserError(
+                f"{name!r} comes from labels, and would come back.", "Use `labels hide`."
+            )
+        confirm_loss(database, collection.collection_id, key, curator.name_of(key), yes)
+        judgements.erase(database, collection.collection_id, key)
+        concepts.delete(database, collection.collection_id, [curator.concepts.pop(key).concept_id])
+        curator.rules = Rules([rule for rule in curator.rules.log if stem(rule.subject) != key])
+        curator.deleted = key
+
+
+def confirm_loss(
+    database: Database, collection_id: int, key: str, name: str, yes: bool | None
+) -> None:
+    """Unless `yes`, raise an error that names the judgements which would go with a concept.
+
+    With `yes` None, only another collection's judgements are a reason to stop.
+    """
+    counts = {} if yes else judgements.counts(database, collection_id, key)
+    spared = {collections.get(database, collection_id).name} if yes is None else set()
+    if counts.keys() - spared:
+        raise ConfirmationError(f"This deletes the judgements of {name!r}: {described(counts)}.")
+
+
+def described(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} made in {name!r}" for name, count in counts.items())
+
+
+def spell_out(database: Database, collection_id: int, current: Rules, in_use: list[str]) -> None:
+    """Store what the rules make of each spelling, for the views."""
+    heads = {label: current.concept_of(label) for label in {*in_use, *_spellings(current)}}
+    targets = {
+        label: None if head in current.hidden else current.names[head]
+        for label, head in heads.items()
+        if head in current.names
+    }
+    stored_rules.set_targets(database, collection_id, targets)
 
 
 class _Curator:
     def __init__(self, database: Database, collection_id: int) -> None:
         self._database, self._collection_id = database, collection_id
-        self.rules = labels.rules(database, collection_id)
-        self.concepts: dict[str, Record] = concepts.states(database, collection_id)
+        self.rules = self._before = rules.load(database, collection_id)
+        self.concepts = concepts.states(database, collection_id)
+        self.deleted: str | None = None
 
-    def current_name(self, name: str) -> str:
-        """The name after the renames and merges so far."""
-        targets = {stem(label): target for label, target in self.rules.items()}
-        name = targets.get(stem(name)) or name
-        return self.concepts[stem(name)].name if stem(name) in self.concepts else name
+    @cached_property
+    def _in_use(self) -> list[str]:
+        return labels.in_use(self._database, self._collection_id)
 
-    def exists(self, name: str) -> bool:
-        if stem(name) in self.concepts or stem(name) in map(
-            stem, filter(None, self.rules.values())
-        ):
-            return True
-        own = spellings(name) - set(self.rules)
-        return labels.in_use(self._database, self._collection_id, own)
+    @cached_property
+    def _stems_in_use(self) -> set[str]:
+        asked = judgements.labels_asked_about(self._database, self._collection_id)
+        return set(map(stem, self._in_use + asked))
+
+    def exists(self, key: str) -> bool:
+        return key in self.rules.names or self.is_taught(key) or key in self._stems_in_use
+
+    def is_taught(self, key: str) -> bool:
+        return key in self.concepts and self.concepts[key].kind not in concepts.LABEL_KINDS
+
+    def name_of(self, key: str) -> str:
+        return self.rules.names.get(key) or (
+            self.concepts[key].name if key in self.concepts else key
+        )
+
+    def require_visible(self, key: str) -> None:
+        if key in self.rules.hidden:
+            raise ConflictError(
+                f"The label {self.name_of(key)!r} is hidden.", "`labels restore` brings it back."
+            )
 
     def find(self, name: str) -> str:
         """The stem that a name stands for. An unknown name gets the nearest ones as a hint."""
-        current = self.current_name(name)
-        if self.exists(current) or normalise(name) in self.rules:
-            return stem(current)
+        if self.exists(key := self.rules.concept_named(name)):
+            return key
         found = concepts.named(self._database, self._collection_id, name)
         for key, concept in self.concepts.items():
             if concept.concept_id == found.concept_id:
-                return key
-        raise UserError(f"{name!r} belongs to another collection. Name that with --collection.")
+                return self.rules.head(key)
+        raise UserError(f"{name!r} belongs to another collection.", "Name that with --collection.")
 
-    def redirect(self, key: str, target: str | None) -> None:
-        """From now on, all that counts as this stem counts as the target."""
-        led_here = {label for label, old in self.rules.items() if old and stem(old) == key}
-        seen = self.concepts[key].labels if key in self.concepts else []
-        self.rules |= dict.fromkeys({*led_here, *spellings(key), *seen}, target)
-        if target:
-            self.rules |= dict.fromkeys(spellings(target) & set(self.rules), target)
+    def add(self, rule: Rule) -> None:
+        self.rules = Rules([*self.rules.log, rule])
+
+    def save(self) -> None:
+        """Store the rules, and bring names, labels and judgements in line with them."""
+        database, collection_id, now = self._database, self._collection_id, self.rules
+        # A stem that no rule mentions any more goes back to the name that it had before the first.
+        first_names = {stem(rule.subject): rule.label for rule in reversed(self._before.log)}
+        names = first_names | now.names
+        names.pop(self.deleted or "", None)
+        heads = {key: name for key, name in names.items() if now.head(key) == key}
+        for name, count in Counter(map(stem, heads.values())).items():
+            if count > 1:
+                raise ConflictError(
+                    f"Two concepts would be called {name!r}.", "Rename or restore the other first."
+                )
+        stored_rules.replace(database, collection_id, now.log)
+        spell_out(database, collection_id, now, self._in_use if now.log else [])
+        concepts.reserve(database, collection_id, names)
+        aliases = {a: now.concept_named(a) for a in _spellings(self._before) | _spellings(now)}
+        ids = concepts.ids_of(database, collection_id, {*names, *aliases.values()})
+        concepts.set_names(
+            database,
+            collection_id,
+            {ids[key]: name for key, name in heads.items()},
+            {alias: ids.get(key) for alias, key in aliases.items()},
+        )
+        judging.refresh(database, judgements.images_asked_about(database, collection_id))
+        collections.restamp(database, collection_id, "labels")
+
+
+def _spellings(current: Rules) -> set[str]:
+    return {spelling for name in current.mentioned() for spelling in spellings(name)}
 
 
 @contextmanager
@@ -141,4 +226,4 @@ def _curating(database: Database, collection_id: int) -> Iterator[_Curator]:
     with collections.writing(database, *collections.targets_of(database, collection_id)):
         curator = _Curator(database, collection_id)
         yield curator
-        labels.set_rules(database, collection_id, curator.rules)
+        curator.save()

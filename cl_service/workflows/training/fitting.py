@@ -153,7 +153,7 @@ class Fitter:
             learnt.biases,
             float(learnt.threshold),
             positives=len(self.vocabulary.carriers(column)),
-            aliases=sorted({*term.labels, *spellings(term.name), *written}),
+            aliases=sorted({*term.labels, *spellings(term.name), *spellings(term.stem), *written}),
             visualness=float(learnt.visualness),
             visual=bool(learnt.visual),
             labels=term.labels,

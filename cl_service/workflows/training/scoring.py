@@ -14,6 +14,7 @@ from cl_service.store.database import Database
 from cl_service.store.training import concepts, matches
 from cl_service.store.training.concepts import Detectors, Draft
 from cl_service.store.vectors import embeddings, matrix
+from cl_service.workflows.training import judging
 
 # So many of a concept's best images are stored even if they do not match, so that the top of a
 # rare concept's ranking is read from the index too.
@@ -28,14 +29,16 @@ def store_embeddings(
     """Store float16 unit vectors for ascending ids, and score them with the concepts there are."""
     with collections.writing(database, collection_id):
         new = embeddings.put(database, collection_id, image_ids, keys, vectors)
-        floors = matches.floors(database, collection_id)
-        if not floors or not len(new):
+        if not len(new):
             return
-        for source in collections.sources_of(database, collection_id):
+        floors = matches.floors(database, collection_id)
+        for source in collections.sources_of(database, collection_id) if floors else ():
             known = _detectors(database, source.collection_id, source.concepts_stamp)
             bars = [floors[concept.concept_id] for concept in known]
             _score(database, collection_id, image_ids[new], vectors[new], known, bars)
-        matches.obey_judgements(database, image_ids=image_ids[new].tolist())
+        judging.follow_pictures(database, collection_id, image_ids[new].tolist())
+        if floors:
+            matches.obey_judgements(database, image_ids=image_ids[new].tolist())
 
 
 def publish(database: Database, collection_id: int, drafts: Sequence[Draft]) -> list[int]:

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 from cl_service.progress import Advance
 from cl_service.store import collections
 from cl_service.store.database import Database
-from cl_service.store.ingest import images
+from cl_service.store.ingest import images, labels
 from cl_service.store.training import concepts
 from cl_service.workflows import encoders
 from cl_service.workflows.jobs.steps import Job, Payload, Step
-from cl_service.workflows.training import scoring
+from cl_service.workflows.training import curation, rules, scoring
 from cl_service.workflows.training.options import TrainOptions
+from cl_service.workflows.training.rules import Rules
 
 if TYPE_CHECKING:
     from cl_service.workflows.training.fitting import Fitter
@@ -64,7 +65,12 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
         for late, _ in _tasks(_undrafted(job, fitter)):
             _fit(job, late, lambda amount: None)
         concepts.discard_drafts(database, collection_id, keep=_outdated(job, fitter))
-        _retire_and_recount(job, fitter)
+        curated = rules.load(database, collection_id)
+        if curated.log:
+            curation.spell_out(
+                database, collection_id, curated, labels.in_use(database, collection_id)
+            )
+        _retire_and_recount(job, fitter, curated)
         # Scoring maps the embeddings afresh, and should not hold the learner's as well.
         del fitter
         _gathered.cache_clear()
@@ -79,19 +85,26 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
         images.refresh_statistics(database, "concepts", "concept_names", "matches", "embeddings")
 
 
-def _retire_and_recount(job: Job, fitter: "Fitter") -> None:
-    gone, counts = [], []
+def _retire_and_recount(job: Job, fitter: "Fitter", curated: Rules) -> None:
+    gone, counts = {}, []
     for key, state in concepts.states(job.database, job.collection_id).items():
-        if not state.active or state.kind not in concepts.LABEL_KINDS:
+        if state.kind not in concepts.LABEL_KINDS:
+            if key in fitter.column_of:
+                job.progress.note(
+                    f"{state.name!r} is now a label too, and is learnt from labels and judgements."
+                )
+            continue
+        if not state.active:
             continue
         if key not in fitter.column_of:
-            gone.append(state.concept_id)
+            gone[key] = state.concept_id
             continue
         column = fitter.column_of[key]
         now = len(fitter.vocabulary.carriers(column)), fitter.terms[column].labels
         if now != (state.positives, state.labels):
             counts.append({"concept_id": state.concept_id, "positives": now[0], "labels": now[1]})
-    concepts.retire(job.database, job.collection_id, gone)
+    concepts.retire(job.database, job.collection_id, list(gone.values()))
+    concepts.revert_to_taught(job.database, [gone[k] for k in gone if curated.head(k) == k])
     concepts.recount(job.database, counts)
 
 

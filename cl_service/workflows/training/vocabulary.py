@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from scipy.sparse import csc_array
 
 from cl_service.arrays import Ints
-from cl_service.sources.text.labels import stem
 from cl_service.store.database import Database
 from cl_service.store.ingest import labels
-from cl_service.store.training import concepts, matches
+from cl_service.store.judging import judgements
+from cl_service.store.training import concepts, selections
 from cl_service.store.vectors import duplicates, matrix
 from cl_service.store.vectors.matrix import Matrix
+from cl_service.workflows.training import rules
 from cl_service.workflows.training.options import TrainOptions
 
 _LARGEST_SHOOT = 200
@@ -69,10 +70,11 @@ def gather(database: Database, collection_id: int, options: TrainOptions) -> Voc
 
     spellings, kinds, owners, spelling_ids = _flatten(table)
     existing = concepts.states(database, collection_id)
-    targets = _curated(spellings, labels.rules(database, collection_id))
-    stems = [None if target is None else stem(target) for target in targets]
-    # A concept that a person taught or defined is not overwritten by a label of the same name.
-    taken = {key for key, state in existing.items() if state.kind not in concepts.LABEL_KINDS}
+    curated = rules.load(database, collection_id)
+    heads = map(curated.concept_of, spellings)
+    stems = [None if head in curated.hidden else head for head in heads]
+    # `select --replace` put these in place of the labels' own concepts.
+    taken = {key for key, state in existing.items() if state.kind == selections.KIND}
     column_of = {key: n for n, key in enumerate(sorted(set(filter(None, stems)) - taken))}
     spelling_columns = np.array([column_of.get(key or "", -1) for key in stems], np.int32)
 
@@ -84,6 +86,10 @@ def gather(database: Database, collection_id: int, options: TrainOptions) -> Voc
 
     rows = np.union1d(np.flatnonzero(np.bincount(label_rows)), judged.indices)
     sizes = np.diff((carried + (judged > 0)).indptr)
+    # Labels take over a concept that a person made only once they could teach it by themselves.
+    for key, state in existing.items():
+        if key in column_of and state.kind not in concepts.LABEL_KINDS:
+            sizes[column_of[key]] = np.diff(carried.indptr[column_of[key] :][:2])[0]
     kept = np.flatnonzero(sizes >= options.fewest_images(len(rows)))
     picture_of_row = np.full(len(first_row), -1)
     picture_of_row[rows] = np.arange(len(rows))
@@ -98,7 +104,7 @@ def gather(database: Database, collection_id: int, options: TrainOptions) -> Voc
         names: Counter[str] = Counter()
         by_kind: Counter[str] = Counter()
         for spelling in uses[column]:
-            names[str(targets[spelling])] += counts[spelling]
+            names[spellings[spelling]] += counts[spelling]
             by_kind[kinds[spelling]] += counts[spelling]
         name = existing[key].name if key in existing else _name(key, names)
         used = sorted({spellings[spelling] for spelling in uses[column]})
@@ -136,11 +142,6 @@ def _encoded(texts: pa.ChunkedArray) -> pa.DictionaryArray:
     return texts.cast(pa.large_string()).combine_chunks().dictionary_encode()
 
 
-def _curated(spellings: list[str], rules: dict[str, str | None]) -> list[str | None]:
-    by_stem = {stem(label): target for label, target in rules.items()}
-    return [by_stem.get(stem(label), label) if rules else label for label in spellings]
-
-
 def _name(key: str, names: Counter[str]) -> str:
     """A single word in the singular if anybody wrote it so, else the commonest spelling."""
     if key in names and " " not in key:
@@ -155,7 +156,7 @@ def _judgements(
     first_row: Ints,
     column_of: dict[str, int],
 ) -> csc_array:
-    said = [j for j in matches.judgements(database, collection_id) if j.stem in column_of]
+    said = [j for j in judgements.of_collection(database, collection_id) if j.stem in column_of]
     # Of several judgements of one picture, the latest counts.
     latest = {
         (first_row[row], column_of[judgement.stem]): 1 if judgement.present else -1

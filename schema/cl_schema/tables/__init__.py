@@ -4,7 +4,16 @@ The tables with a row per image have no foreign keys: checking one costs as much
 row. `cl_service.store.ingest.removal` deletes from them instead.
 """
 
-from cl_schema.tables import attributes, collections, concepts, detections, feedback, images, jobs
+from cl_schema.tables import (
+    attributes,
+    collections,
+    concepts,
+    detections,
+    feedback,
+    images,
+    jobs,
+    judgements,
+)
 from cl_schema.tables.base import metadata
 
 __all__ = [
@@ -15,5 +24,6 @@ __all__ = [
     "feedback",
     "images",
     "jobs",
+    "judgements",
     "metadata",
 ]

@@ -2,7 +2,7 @@
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import Column, ForeignKey, Identity, Integer, Table, Text, Uuid, func
-from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from cl_schema.tables.base import counter, metadata, moment, reference
 
@@ -40,6 +40,8 @@ answers = Table(
     # only eight tables at a time: those saved are left for the user's own.
     Column("collection", Text, nullable=False),
     Column("source", Text, nullable=False),
+    # The source's concepts whose names the collection itself, or an earlier source, answers to.
+    Column("hidden", ARRAY(Integer), nullable=False, server_default="{}"),
 )
 
 text_vectors = Table(

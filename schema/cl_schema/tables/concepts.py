@@ -55,9 +55,11 @@ concepts = Table(
     reference("collection_id", "collections"),
     counter("version"),
     moment("trained_at"),
-    # The concept's identity: its name without regard to number.
+    # The concept's identity: its first name, without regard to number. It never changes.
     Column("stem", Text, nullable=False),
     *_learnt_columns(),
+    # The `kind` and `recipe` that it had before labels of its name arrived, in case they go again.
+    Column("before_labels", JSONB),
     UniqueConstraint("collection_id", "stem"),
     Index("concepts_by_name", "name"),
 )
@@ -115,14 +117,4 @@ matches = Table(
     Column("leads", Boolean, nullable=False),
     Index("matches_by_score", "concept_id", "collection_id", text("score DESC")),
     Index("matches_by_image", "image_id"),
-)
-
-# What people said. It decides the match at once and outranks labels in training.
-judgements = Table(
-    "judgements",
-    metadata,
-    reference("concept_id", "concepts", primary_key=True),
-    reference("image_id", "images", primary_key=True, index=True),
-    Column("present", Boolean, nullable=False),
-    moment("judged_at"),
 )

@@ -36,6 +36,10 @@ feedback_sessions = Table(
     Column("biases", ARRAY(REAL)),
     # The concept that its judgements count for: the one it corrects, or was last saved as.
     Column("concept_id", ForeignKey(_CONCEPT, ondelete="SET NULL"), index=True),
+    # The labels that this concept stood for when the session began to speak for it.
+    Column("labels", ARRAY(Text)),
+    # Whether `define` made it. Commands do not take it for the open session.
+    Column("definition", Boolean, nullable=False, server_default="false"),
     # The latest batch of questions.
     Column("asked", ARRAY(BigInteger), nullable=False, server_default="{}"),
     moment("started_at"),
@@ -48,7 +52,9 @@ feedback_labels = Table(
     reference("session_id", "feedback_sessions", primary_key=True),
     # Round 0 holds the examples.
     Column("round", Integer, primary_key=True),
-    reference("image_id", "images", primary_key=True, index=True),
+    # The image that was shown. The answer is about its picture, wherever that is now.
+    Column("image_id", BigInteger, primary_key=True),
+    reference("picture_id", "pictures", index=True),
     # Null for a skipped image.
     Column("relevant", Boolean),
     moment("judged_at"),

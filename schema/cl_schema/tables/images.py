@@ -86,6 +86,7 @@ embeddings = Table(
     Column("key", Text, nullable=False),
     Column("embedding", HALFVEC, nullable=False),
     Index("embeddings_by_key", "collection_id", "key"),
+    Index("embeddings_by_fingerprint", "fingerprint"),
 )
 
 # Only the images that have a near-duplicate. A group goes by its first image.
@@ -104,13 +105,4 @@ notations = Table(
     reference("collection_id", "collections", primary_key=True),
     Column("phrase", Text, primary_key=True),
     Column("notation", Text, primary_key=True),
-)
-
-# Renames and merges. A label without a target is hidden.
-label_rules = Table(
-    "label_rules",
-    metadata,
-    reference("collection_id", "collections", primary_key=True),
-    Column("label", Text, primary_key=True),
-    Column("target", Text),
 )

@@ -121,8 +121,8 @@ def test_saving_never_overwrites_another_concept_unasked(shop):
         with pytest.raises(UserError):
             striped.save(name, replace=replace)
     assert striped.save("mine", replace=True).concept_id == concept_id
-    judged = shop.service.sql("SELECT image_id FROM cl.judgements WHERE concept = 'mine'")
-    assert set(ids(judged)) == set(ids(striped.judged()))
+    judged = shop.service.sql("SELECT key FROM cl.judgement_history WHERE concept = 'mine'")
+    assert sorted(row.key for row in judged) == sorted(row.key for row in striped.judged())
 
 
 def test_bad_input_leaves_nothing_behind(shop):

@@ -27,7 +27,7 @@ def test_a_rename_keeps_the_id_and_both_names(shop):
 
 
 def test_a_rename_onto_another_label_is_refused(shop):
-    with pytest.raises(UserError, match="use merge"):
+    with pytest.raises(UserError, match="labels merge"):
         shop.photos.rename_label("shoe", "Shirts")
     with pytest.raises(NotFoundError, match="Nearest names: shoe"):
         shop.photos.rename_label("shooe", "boot")

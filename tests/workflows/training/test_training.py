@@ -5,6 +5,7 @@ import psycopg
 import pytest
 
 from cl_service import NotFoundError, UserError
+from cl_service.errors import ConfirmationError
 from cl_service.store.training import concepts, matches
 from cl_service.workflows.training.options import TrainOptions
 from tests.commands import rows, run
@@ -101,7 +102,9 @@ def test_a_judgement_decides_the_match_at_once_and_after_training(shop):
 
     shop.photos.judge("floral", {best: False, worst: True})
     assert matching() == {worst}
-    assert shop.photos.top_images("floral", 200) == ranking[:200]
+    now = shop.photos.top_images("floral", 200)
+    assert [row._replace(rejected=False) for row in now] == ranking[:200]
+    assert {row.path for row in now if row.rejected} == {ranking[0].path}
     assert shop.photos.train().learnt == 1
     assert matching() == {worst}
     shop.photos.judge("floral", {best: None, worst: None})
@@ -157,7 +160,9 @@ def test_applied_concepts_follow_both_collections(shop, tmp_path):
     assert_matches_are_whole(shop.service)
     assert all("bag" in arrivals.truth[row.key] for row in other.top_images("bag", 8))
     assert rows("concepts", "--collection", "other")[0]["concept_collection"] == "default"
-    shop.photos.remove()
+    with pytest.raises(ConfirmationError, match="stop answering for 'other'"):
+        shop.photos.remove()
+    shop.photos.remove(yes=True)
     assert other.concepts() == []
     assert other.status().ready == len(untagged)
 
@@ -171,7 +176,9 @@ def test_applying_across_encoders_is_refused(shop, tmp_path):
 
 def test_removing_a_collection_leaves_nothing_behind(shop, home):
     shop.photos.judge("blue", {1: True})
-    assert "Aborted" in run("remove", "--all", fails=True, typed="n\n").err
+    assert (
+        "Judgements are deleted: 1 made in" in run("remove", "--all", fails=True, typed="n\n").err
+    )
     run("remove", "--all", "--yes")
     left = {table for table, stored in contents(shop.service, "cl_store").items() if stored}
     assert left == {"cl_store.alembic_version", "cl_store.routines"}

@@ -15,7 +15,7 @@ BEGIN
         patterns := ARRAY[' ' || regexp_replace(wanted, '[%_\\]', '\\\&', 'g') || ' '];  -- No other name can win.
     END IF;
     RETURN QUERY
-    SELECT c.name, found.similarity, c.kind, c.positives, s.name
+    SELECT c.name, found.similarity, c.kind, c.positives, c.concept_collection
     FROM (
         SELECT n.concept_id,
                max(2.0 * (SELECT count(*) FROM unnest(patterns) p WHERE ' ' || n.name || ' ' LIKE p)
@@ -26,9 +26,7 @@ BEGIN
         WHERE a.collection_id = in_collection AND ' ' || n.name || ' ' LIKE ANY (patterns)
         GROUP BY n.concept_id
     ) found
-    JOIN cl_store.concepts c ON c.concept_id = found.concept_id
-    JOIN cl_store.collections s ON s.collection_id = c.collection_id
-    WHERE c.weights IS NOT NULL
+    JOIN cl_store.answering_concepts c ON c.concept_id = found.concept_id AND c.collection_id = in_collection
     ORDER BY found.similarity DESC, c.positives DESC, c.concept_id LIMIT k;
 END
 $$;

@@ -1,6 +1,6 @@
 CREATE OR REPLACE FUNCTION cl.top_images(
     concept text, k integer DEFAULT 20, collection text DEFAULT 'default')
-RETURNS TABLE (image_id bigint, key text, path text, score real, probability real)
+RETURNS TABLE (image_id bigint, key text, path text, score real, probability real, rejected boolean)
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
     in_collection integer := cl_store.collection_id(coalesce(collection, 'default'));
@@ -44,7 +44,9 @@ BEGIN
         INTO ids, scores USING weights, wanted.biases, in_collection, k;
     END IF;
     RETURN QUERY
-    SELECT i.image_id, i.key, cl_store.public_path(i.path), best.score, cl_store.sigmoid(best.score)
+    SELECT i.image_id, i.key, cl_store.public_path(i.path), best.score, cl_store.sigmoid(best.score),
+           EXISTS (SELECT FROM cl_store.rejections r
+                   WHERE (r.concept_id, r.image_id) = (wanted.concept_id, i.image_id))
     FROM unnest(ids, scores) best (image_id, score)
     JOIN cl_store.images i ON i.image_id = best.image_id
     ORDER BY best.score DESC, best.image_id LIMIT k;
@@ -52,4 +54,4 @@ END
 $$;
 
 COMMENT ON FUNCTION cl.top_images(text, integer, text) IS
-'The `k` images that score highest for a concept or sub-concept, best first. Exact for any `k`; ties go by `image_id`, so paging is stable. To filter before the cut, query `concept_scores` or `item_scores` instead.';
+'The `k` images that score highest for a concept or sub-concept, best first. Exact for any `k`; ties go by `image_id`, so paging is stable. `rejected` marks an image that a person said no to. To filter before the cut, query `concept_scores` or `item_scores` instead.';

@@ -20,6 +20,12 @@ BEGIN
                 MESSAGE = format('The concepts of %L need the encoder %s, but these images have %s.',
                                  collection, cl_store.encoder_title(other), cl_store.encoder_title(own)),
                 HINT = 'Ingest both collections with the same --encoder.';
+        ELSIF own ->> 'name' = 'unnamed' AND NOT EXISTS (
+                SELECT FROM cl_store.answers WHERE collection_id = own_id AND source_id = other_id) THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('Nothing says that these embeddings and those of %L come from one model.',
+                                 collection),
+                HINT = 'Apply that collection to this one, or ingest both with the same --encoder.';
         END IF;
     END IF;
     RETURN other_id;

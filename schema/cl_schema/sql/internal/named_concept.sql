@@ -9,11 +9,10 @@ DECLARE
     collection text;
 BEGIN
     SELECT c.concept_id, n.detector, c.weights, c.biases INTO concept_id, detector, weights, biases
-    FROM cl_store.answers a
-    JOIN cl_store.concept_names n ON n.collection_id = a.source_id AND n.name = folded
-    JOIN cl_store.concepts c ON c.concept_id = n.concept_id
-    WHERE a.collection_id = in_collection AND c.weights IS NOT NULL
-    ORDER BY a.source_id <> in_collection, a.source_id
+    FROM cl_store.answering_concepts c
+    JOIN cl_store.concept_names n ON (n.collection_id, n.concept_id) = (c.source_id, c.concept_id)
+    WHERE c.collection_id = in_collection AND n.name = folded
+    ORDER BY c.source_id <> in_collection, c.source_id
     LIMIT 1;
     IF NOT FOUND THEN
         SELECT name INTO collection FROM cl_store.collections WHERE collection_id = in_collection;

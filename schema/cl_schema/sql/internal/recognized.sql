@@ -4,12 +4,10 @@ CREATE OR REPLACE FUNCTION cl_store.recognized(query halfvec, k integer, in_coll
 RETURNS TABLE (concept text, score real, probability real)
 LANGUAGE plpgsql STABLE PARALLEL SAFE SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    sources integer[] := ARRAY(SELECT source_id FROM cl_store.answers WHERE collection_id = in_collection);
     -- A handful of images proves no concept visual, and a ranking still beats no answer.
     unproven boolean := NOT EXISTS (
-        SELECT FROM cl_store.concepts WHERE collection_id = ANY (sources) AND weights IS NOT NULL AND visual);
+        SELECT FROM cl_store.answering_concepts WHERE collection_id = in_collection AND visual);
     said integer[] := '{}';
-    said_names text[] := '{}';
     found_id integer;
     leader integer;
 BEGIN
@@ -18,15 +16,14 @@ BEGIN
     END IF;
     FOR found_id, concept, score IN
         SELECT c.concept_id, c.name, cl_store.response(query, c.weights, c.biases)
-        FROM cl_store.concepts c
-        WHERE c.collection_id = ANY (sources) AND c.weights IS NOT NULL AND (c.visual OR unproven)
+        FROM cl_store.answering_concepts c
+        WHERE c.collection_id = in_collection AND (c.visual OR unproven)
         ORDER BY 3 DESC, 1
     LOOP
         EXIT WHEN cardinality(said) >= k OR score IS NULL;
         leader := coalesce((SELECT leader_id FROM cl_store.relations WHERE concept_id = found_id), found_id);
-        CONTINUE WHEN leader = ANY (said) OR concept = ANY (said_names);
+        CONTINUE WHEN leader = ANY (said);
         said := said || leader;
-        said_names := said_names || concept;
         probability := cl_store.sigmoid(score);
         RETURN NEXT;
     END LOOP;

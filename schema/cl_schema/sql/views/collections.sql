@@ -8,9 +8,8 @@ SELECT c.name AS collection,
        unready.failed,
        (SELECT count(*)::integer FROM cl_store.images i
         WHERE i.collection_id = c.collection_id AND i.missing) AS missing,
-       (SELECT count(*)::integer FROM cl_store.answers a
-        JOIN cl_store.concepts k ON k.collection_id = a.source_id
-        WHERE a.collection_id = c.collection_id AND k.weights IS NOT NULL) AS concepts,
+       (SELECT count(*)::integer FROM cl_store.answering_concepts k
+        WHERE k.collection_id = c.collection_id) AS concepts,
        c.created_at
 FROM cl_store.collections c,
 LATERAL (SELECT (count(*) FILTER (WHERE i.status = 'pending'))::integer AS pending,

@@ -1,6 +1,6 @@
 CREATE OR REPLACE VIEW cl.item_matches AS
 SELECT image_id, collection, key, concept, concept_collection, score,
-       cl_store.sigmoid(score) AS probability
+       cl_store.sigmoid(score) AS probability, missing
 FROM cl_store.present_matches
 WHERE leads;
 

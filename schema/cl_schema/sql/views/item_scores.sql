@@ -4,7 +4,9 @@
 CREATE OR REPLACE VIEW cl.item_scores AS
 SELECT e.image_id, k.collection, e.key, k.concept, k.concept_collection,
        cl_store.response(e.embedding, k.weights, k.biases) AS score,
-       cl_store.sigmoid(cl_store.response(e.embedding, k.weights, k.biases)) AS probability
+       cl_store.sigmoid(cl_store.response(e.embedding, k.weights, k.biases)) AS probability,
+       (k.concept_id, e.image_id) IN (TABLE cl_store.rejections) AS rejected,
+       (e.collection_id, e.key) IN (TABLE cl_store.missing_items) AS missing
 FROM cl_store.scorers k
 JOIN cl_store.embeddings e USING (collection_id)
 WHERE NOT EXISTS (

@@ -27,11 +27,11 @@ class Monitoring(ServicePart):
         running.cancel(self.database, job_id)
 
     def retry(self, job_id: int, *, detach: bool = False) -> Record:
-        """Do what a job left undone, as a new job. Returns that one's row."""
+        """Resume a job that did not finish, as a new job. Returns the new job's row."""
         new_id = running.retry(self.database, job_id, self.progress, detach)
         return stored_jobs.summary(self.database, new_id)
 
     def workers(self) -> Rows:
-        """Who listens: each `queue` and `host`, with the number of its worker `processes`."""
+        """The workers that are listening: each `queue` and `host`, with its `processes`."""
         found = claims.listeners(self.database)
         return Rows(found.columns, (row for row in found if row.queue != "plan"))

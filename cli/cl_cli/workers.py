@@ -52,9 +52,9 @@ def worker(
     watch_seconds: float,
     check: bool,
 ) -> None:
-    """Do the tasks that come through CL_BROKER_URL.
+    """Run the tasks that come through CL_BROKER_URL.
 
-    Start any number, on any machines. Ctrl-C or SIGTERM lets the task in hand finish.
+    Start any number, on any machines. Ctrl-C or SIGTERM lets the running task finish.
 
     Example: conceptlearner worker --queue gpu --concurrency 2
     """
@@ -117,7 +117,7 @@ def cancel(job_id: int) -> None:
 @_job_argument
 @detach_option
 def retry(job_id: int, detach: bool) -> None:
-    """Do what a job left undone, as a new job.
+    """Resume a job that did not finish, as a new job.
 
     Images that failed are tried again by `extract --retry-failed`.
 
@@ -147,7 +147,7 @@ def report_detached(job_id: int) -> None:
 
 
 def remark_on_jobs(service: "Service", collection: str | None) -> None:
-    """What `status` says: the jobs under way, and a collection's latest if it had trouble."""
+    """For `status`: print the running jobs, and each collection's latest if it had trouble."""
     from cl_service.workflows.jobs import following
 
     seen = set()
@@ -156,7 +156,7 @@ def remark_on_jobs(service: "Service", collection: str | None) -> None:
         troubled = job.state != "done" or job.attempts > 1
         if under_way or (troubled and job.collection not in seen):
             remark(_described(job))
-        if under_way and (queue := following.unheard_queue(service.database, job.job_id)):
+        if under_way and (queue := following.queue_without_worker(service.database, job.job_id)):
             remark(following.explain_silence(queue))
         seen.add(job.collection)
 

@@ -31,7 +31,7 @@ def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seco
     os.environ["CL_WORKER_WATCH"] = " ".join([str(watch_seconds), *queues])
     app = _broker().app
     app.conf.imports = [__name__]
-    # Celery warns root of pickled messages, and we accept only JSON.
+    # Celery warns against running as root because of pickle, but we accept only JSON.
     warnings.simplefilter("ignore", SecurityWarning)
     worker = app.Worker(
         queues=["plan", *queues],
@@ -42,7 +42,7 @@ def serve(queues: Sequence[str], processes: int, threads: int | None, watch_seco
         without_heartbeat=True,
         without_mingle=True,
     )
-    # And at each lost connection, of a default that we have set explicitly.
+    # At each lost connection it also warns about a default that we have set explicitly.
     warnings.simplefilter("ignore", CPendingDeprecationWarning)
     worker.start()
     return int(worker.exitcode or 0)

@@ -15,12 +15,14 @@ import pytest
 
 import cl_service
 from cl_service import UserError
+from cl_service.errors import TransientError
 from cl_service.progress import Progress
 from cl_service.store import collections
 from cl_service.store.jobs.jobs import JobRequest
 from cl_service.vision import decoding
 from cl_service.workflows import pipeline
 from cl_service.workflows.jobs import attempts, crashes, dispatch, running, worker
+from cl_service.workflows.jobs.following import JobFailedError
 from cl_service.workflows.jobs.steps import Job, Step
 from tests.commands import rows, run
 from tests.jobs.processes import free_port, until
@@ -136,7 +138,7 @@ def test_a_lost_connection_ends_the_command_and_the_next_resumes(toy):
             job.database.execute("SELECT pg_terminate_backend(pg_backend_pid())")
 
     toy.work = hang_up
-    with pytest.raises(UserError, match="Run the command again"):
+    with pytest.raises(UserError, match="finished work is kept"):
         toy.start()
     toy.work = lambda job, advance: None
     toy.start()
@@ -190,8 +192,39 @@ def test_errors_on_a_worker_are_tried_again_up_to_a_cap(toy, broker):
     assert (job.state, job.attempts) == ("running", attempts.MAX_ATTEMPTS)
     assert "ZeroDivisionError" in job.error
     toy.work_once()
-    with pytest.raises(UserError, match=r"after 5 attempts. ZeroDivisionError"):
+    with pytest.raises(JobFailedError, match=r"after 5 attempts. ZeroDivisionError"):
         toy.service.wait(job.job_id)
+
+
+def time_out_on_a_lock(toy, times):
+    """Make the toy's work fail on a lock that another connection holds, so many times."""
+    left = iter(range(times))
+
+    def work(job, advance):
+        if next(left, None) is not None:
+            with cl_service.connect() as other, job.database.transaction():
+                other.sql("SELECT pg_advisory_lock(7)")
+                job.database.execute("SET LOCAL lock_timeout = 1; SELECT pg_advisory_lock(7)")
+
+    toy.work = work
+
+
+def test_a_lock_timeout_is_tried_again_in_process_up_to_a_cap(toy):
+    time_out_on_a_lock(toy, attempts.MAX_ATTEMPTS + 2)
+    with pytest.raises(TransientError):
+        toy.start()
+    toy.start()
+    jobs = [(job.state, job.attempts, bool(job.error)) for job in toy.service.jobs()]
+    assert jobs == [("done", 3, False), ("failed", attempts.MAX_ATTEMPTS, True)]
+    assert toy.ran == [0, 1, 2]
+
+
+def test_a_lock_timeout_is_tried_again_on_a_worker(toy, broker):
+    time_out_on_a_lock(toy, 1)
+    toy.start(detach=True)
+    for _ in range(1 + 1 + toy.count):
+        toy.work_once()
+    assert (toy.service.wait(1).attempts, toy.ran) == (2, [0, 1, 2])
 
 
 def test_deaths_are_capped_too(toy, broker):
@@ -202,20 +235,23 @@ def test_deaths_are_capped_too(toy, broker):
         die_in_a_fork(lambda database: worker.receive(database, dispatch.open_broker(), 2))
         until(lambda: not toy.service.sql("SELECT 1 FROM cl_store.claims"))
     toy.work_once()
-    with pytest.raises(UserError, match="Its process died"):
+    with pytest.raises(JobFailedError, match="Its process died"):
         toy.service.wait(1)
 
 
 def test_a_users_error_on_a_worker_fails_the_job_at_once_and_notes_reach_the_user(toy, broker):
     def refuse(job, advance):
         job.progress.note("Mind the gap.")
-        raise UserError("No model.")
+        raise UserError("No model.", "Fetch one.")
 
     toy.work = refuse
     toy.start(detach=True)
     toy.work_once()
     toy.work_once()
-    assert "Mind the gap.\nError: Job 1 failed: No model." in run("jobs", "wait", 1, fails=True).err
+    said = run("jobs", "wait", 1, fails=True).err
+    assert "Mind the gap.\nError: Job 1 failed: No model. Fetch one." in said
+    with pytest.raises(UserError):
+        toy.service.wait(1)
 
 
 def test_a_huge_job_sends_a_few_ids_and_makes_up_only_for_lost_ones(toy, broker):

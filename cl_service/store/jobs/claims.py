@@ -1,13 +1,13 @@
-"""Claims on jobs, tasks and queues, which the server drops when their holder dies."""
+"""Claims on jobs, tasks and queues: advisory locks, which end when their holder dies."""
 
 import socket
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Literal
 
+from psycopg.errors import InvalidParameterValue
 from psycopg.pq import TransactionStatus
 
-from cl_service.errors import UserError
 from cl_service.store.database import Database, Rows
 
 # Every worker takes from `plan`, so a job needs `cpu` or `gpu` only if it finds work for them.
@@ -17,7 +17,7 @@ _WORKER = "cl-worker "
 
 @contextmanager
 def claim(database: Database, kind: Literal["job", "task", "queue"], number: int) -> Iterator[bool]:
-    """Yields whether the claim was to be had. Any number of workers can claim a queue."""
+    """Yields whether the claim succeeded. Any number of workers can claim a queue."""
     connection = database.connection
     mode = "_shared" if kind == "queue" else ""
     key = [f"cl.{kind}", number]
@@ -37,13 +37,13 @@ def expire_promptly(database: Database) -> None:
         """SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5;
            SET tcp_keepalives_count = 3"""
     )
-    with suppress(UserError):  # A server on Windows cannot look in the middle of a statement.
+    with suppress(InvalidParameterValue):  # A server on Windows refuses this setting.
         database.execute("SET client_connection_check_interval = '2s'")
 
 
 @contextmanager
 def listening(database: Database, queues: Iterable[str]) -> Iterator[None]:
-    """Make it known that a worker on this host takes from these queues."""
+    """Record that a worker on this host takes from these queues."""
     expire_promptly(database)
     database.execute("SELECT set_config('application_name', %s, false)", [_WORKER + host()])
     with ExitStack() as held:

@@ -1,15 +1,10 @@
-"""Jobs: making them, ending them and looking at them."""
+"""Looking at jobs. In SQL text, because `status` must not import SQLAlchemy."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from cl_service.errors import NotFoundError
 from cl_service.store.database import Database, Record, Rows
-from cl_service.store.jobs import claims, tasks
-
-_KEPT_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -22,54 +17,44 @@ class JobRequest:
     options: dict[str, Any]
 
 
-def create(database: Database, order: JobRequest) -> int:
-    """A new job for the workers."""
-    _tidy(database)
-    return _insert(database, order, distributed=True)
+@dataclass(frozen=True)
+class StoredJob:
+    """Columns of `cl_store.jobs`, and the job's place in its collection's line."""
+
+    job_id: int
+    state: str
+    begun: int
+    error: str | None
+    remedy: str | None
+    notes: list[str]
+    live: bool
+    """False once it has ended, or the process that ran it has died."""
+    waits_for: int | None
+    """The job whose turn it is, if that is another."""
 
 
-@contextmanager
-def owned(database: Database, order: JobRequest) -> Iterator[int]:
-    """A new job that this thread is to run, and that is interrupted if the thread dies."""
-    _tidy(database)
-    with ExitStack() as held:
-        with database.transaction():
-            job_id = _insert(database, order, distributed=False)
-            held.enter_context(claims.claim(database, "job", job_id))
-        yield job_id
+@dataclass(frozen=True)
+class StepProgress:
+    number: int
+    step: str
+    title: str
+    unit: str
+    done: int
+    total: int
 
 
-def _insert(database: Database, order: JobRequest, distributed: bool) -> int:
-    with database.transaction():
-        # Jobs take turns by id, so they must become visible in that order.
-        database.execute(
-            "SELECT pg_advisory_xact_lock(hashtext('cl.turn'), %s)", [order.collection_id]
-        )
-        job_id: int = database.value(
-            """INSERT INTO cl_store.jobs (collection_id, kind, steps, options, distributed)
-               VALUES (%s, %s, %s, %s, %s) RETURNING job_id""",
-            [order.collection_id, order.kind, order.steps, order.options, distributed],
-        )
-        tasks.move_on(database, job_id)
-    return job_id
+def get(database: Database, job_id: int) -> StoredJob:
+    query = """SELECT job_id, state, begun, error, remedy, notes, l.job_id IS NOT NULL AS live,
+                      CASE WHEN l.ahead > 0 THEN l.first_job_id END AS waits_for
+               FROM cl_store.jobs LEFT JOIN cl_store.live_jobs l USING (job_id) WHERE job_id = %s"""
+    if job := database.first(StoredJob, query, [job_id]):
+        return job
+    raise NotFoundError(f"There is no job {job_id}.", "`conceptlearner jobs list` shows them.")
 
 
-def get(database: Database, job_id: int) -> Record:
-    """The stored job, with `ahead`: how many must end before its turn, or None if it is over."""
-    job = database.row(
-        """SELECT j.*, live.ahead FROM cl_store.jobs j
-           LEFT JOIN cl_store.live_jobs live USING (job_id) WHERE job_id = %s""",
-        [job_id],
-    )
-    if job is None:
-        raise NotFoundError(f"There is no job {job_id}. `conceptlearner jobs list` shows them.")
-    return job
-
-
-def first_in_line(database: Database, collection_id: int) -> int | None:
-    query = "SELECT min(job_id) FROM cl_store.live_jobs WHERE collection_id = %s"
-    job_id: int | None = database.value(query, [collection_id])
-    return job_id
+def request(database: Database, job_id: int) -> JobRequest:
+    query = "SELECT collection_id, kind, steps, options FROM cl_store.jobs WHERE job_id = %s"
+    return database.all(JobRequest, query, [job_id])[0]
 
 
 def overview(database: Database, collection: str | None, k: int | None) -> Rows:
@@ -85,43 +70,15 @@ def summary(database: Database, job_id: int) -> Record:
     return database.row("SELECT * FROM cl.jobs WHERE job_id = %s", [job_id])
 
 
-def steps(database: Database, job_id: int) -> Rows:
+def steps(database: Database, job_id: int) -> list[StepProgress]:
     """The steps that have found work so far, in order."""
-    query = "SELECT * FROM cl_store.job_steps WHERE job_id = %s ORDER BY number"
-    return database.rows(query, [job_id])
+    query = """SELECT number, step, title, unit, done, total FROM cl_store.job_steps
+               WHERE job_id = %s ORDER BY number"""
+    return database.all(StepProgress, query, [job_id])
 
 
-def note(database: Database, job_id: int, text: str) -> None:
-    database.execute(
-        """UPDATE cl_store.jobs SET notes = notes || %(text)s::text
-           WHERE job_id = %(job)s AND %(text)s <> ALL (notes)""",
-        {"job": job_id, "text": text},
-    )
-
-
-def stop(
-    database: Database,
-    job_id: int,
-    state: Literal["failed", "cancelled", "interrupted"],
-    error: str | None = None,
-) -> bool:
-    """End a job early. False if it had ended already."""
-    stopped = database.execute(
-        """UPDATE cl_store.jobs SET state = %s, error = %s, finished_at = now()
-           WHERE job_id = %s AND state = 'running'""",
-        [state, error, job_id],
-    )
-    tasks.drop_unwanted(database)
-    return bool(stopped)
-
-
-def _tidy(database: Database) -> None:
-    database.execute(
-        """UPDATE cl_store.jobs SET state = 'interrupted', finished_at = now()
-           WHERE state = 'running' AND job_id NOT IN (SELECT job_id FROM cl_store.live_jobs)"""
-    )
-    database.execute(
-        "DELETE FROM cl_store.jobs WHERE finished_at < now() - make_interval(days => %s)",
-        [_KEPT_DAYS],
-    )
-    tasks.drop_unwanted(database)
+def next_queue(database: Database, job_id: int) -> str | None:
+    """The queue of the job's next task, if workers run the job."""
+    query = """SELECT queue FROM cl_store.tasks JOIN cl_store.jobs USING (job_id)
+               WHERE job_id = %s AND distributed ORDER BY task_id LIMIT 1"""
+    return next(iter(database.values(query, [job_id])), None)

@@ -4,14 +4,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cl_service.errors import UserError
+from cl_service.errors import Error
 from cl_service.progress import Advance
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 from cl_service.store.vectors import matrix, similarity_index
 from cl_service.workflows.jobs.steps import Job, Payload, Step
 
-# Signs will do if a third of a search's candidates hold this share of the true neighbours.
+# Signs suffice if their best 300, a third of what a search takes, hold 98% of the neighbours.
 _CANDIDATES = 300
 _LEAST_RECALL = 0.98
 
@@ -40,7 +40,7 @@ def _run(job: Job, payload: Payload, advance: Advance) -> None:
 
     def report() -> None:
         reported = 0
-        with suppress(UserError):  # The build itself will tell of a lost server.
+        with suppress(Error):  # The build itself will report a lost server.
             while not built.wait(1):
                 done = max(similarity_index.built_so_far(job.database), reported)
                 advance(done - reported)

@@ -1,13 +1,13 @@
-"""Telling workers of their tasks. The database knows what is left, so a message may get lost."""
+"""Sending task ids to workers. A lost message does no harm: the database knows what is left."""
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from importlib import metadata
 from typing import Protocol
 
 from cl_service.errors import UserError
 from cl_service.store.database import Database
-from cl_service.store.jobs import claims, tasks
+from cl_service.store.jobs import claims
 
 
 class Broker(Protocol):
@@ -24,13 +24,13 @@ def has_broker() -> bool:
 
 
 def open_broker() -> Broker:
-    """The broker at `CL_BROKER_URL`, which has answered."""
+    """Connect to the broker at `CL_BROKER_URL`, and check that it answers."""
     if not has_broker():
         raise UserError(
-            "Workers and --detach need a broker. Set CL_BROKER_URL, such as to "
-            "redis://localhost:6379/0."
+            "Workers and detached jobs need a broker.",
+            "Set CL_BROKER_URL, for example to redis://localhost:6379/0.",
         )
-    # Found through the packaging, since the library does not import Celery.
+    # Found through an entry point, since the library does not import Celery.
     entries = metadata.entry_points(group="conceptlearner.brokers")
     broker: Broker = entries["celery"].load()(os.environ["CL_BROKER_URL"])
     broker.backlog("plan")
@@ -50,9 +50,9 @@ def send_due(database: Database, broker: Broker, lost_after: float | None = None
 
     With `lost_after`, those sent so many seconds ago go again if their queue has too few messages.
     """
-    due = defaultdict(list)
-    for task in tasks.next_for_workers(database, per_job=listeners(database)["plan"] + 2):
-        due[task.queue].append(task.task_id)
+    from cl_service.store.jobs import tasks
+
+    due = tasks.next_for_workers(database, per_job=listeners(database)["plan"] + 2)
     for queue, task_ids in due.items():
         short = lost_after is not None and broker.backlog(queue) < len(task_ids)
         for task_id in tasks.mark_sent(database, task_ids, lost_after if short else None):

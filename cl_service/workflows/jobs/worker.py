@@ -1,4 +1,4 @@
-"""What a worker process does: the tasks that it is sent, and a watch for those that got lost."""
+"""A worker process: it runs the tasks that it is sent, and resends lost or crashed ones."""
 
 import logging
 import time
@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from cl_service.errors import DatabaseUnavailableError, UserError
+from cl_service.errors import DatabaseUnavailableError, Error, TransientError, UserError
 from cl_service.progress import Progress
-from cl_service.store.database import Database, Record
-from cl_service.store.jobs import claims, jobs
+from cl_service.store.database import Database
+from cl_service.store.jobs import claims, lifecycle
+from cl_service.store.jobs.tasks import Task
 from cl_service.terminal import printable
 from cl_service.workflows.jobs import attempts, dispatch
 from cl_service.workflows.jobs.dispatch import Broker
+from cl_service.workflows.jobs.following import JobFailedError
 
 log = logging.getLogger("conceptlearner")
 
@@ -24,13 +26,13 @@ class _Notes(Progress):
         self._database, self._job_id = database, job_id
 
     def note(self, text: str) -> None:
-        jobs.note(self._database, self._job_id, text)
+        lifecycle.note(self._database, self._job_id, text)
 
 
 def receive(database: Database, broker: Broker, task_id: int) -> None:
     """Do the task if it is still to be done, and send what comes next."""
-    # With the database or the broker away, the watch says so and sends the task again.
-    with suppress(UserError):
+    # If the database or the broker is down, `keep_watch` logs it and resends the task.
+    with suppress(Error):
         claims.expire_promptly(database)
         with attempts.claimed(database, task_id) as task:
             if task:
@@ -38,15 +40,17 @@ def receive(database: Database, broker: Broker, task_id: int) -> None:
         dispatch.send_due(database, broker)
 
 
-def _attempt(database: Database, task: Record) -> None:
+def _attempt(database: Database, task: Task) -> None:
     name, start = f"Job {task.job_id}, {task.step}, task {task.task_id}", time.monotonic()
     try:
-        attempts.attempt(database, task, _Notes(database, task.job_id))
+        attempts.attempt(database, task, _Notes(database, task.job_id), lambda amount: None)
     except DatabaseUnavailableError:
         raise
-    except UserError as error:  # It names a remedy, and trying again is not it.
+    except (UserError, JobFailedError) as error:  # Trying again would not help.
         log.error("%s: %s", name, printable(str(error)))
-        jobs.stop(database, task.job_id, "failed", str(error))
+        lifecycle.stop(database, task.job_id, "failed", error)
+    except TransientError as error:
+        log.warning("%s: %s It will be tried again.", name, printable(error.cause))
     except Exception:
         log.exception("%s: attempt %d failed.", name, task.attempts + 1)
     else:
@@ -57,7 +61,7 @@ def _attempt(database: Database, task: Record) -> None:
 def keep_watch(
     database: Database, broker: Broker, queues: Sequence[str], seconds: float
 ) -> NoReturn:
-    """Show as listening while the broker answers, and send lost tasks again every few seconds."""
+    """Register as listening while the broker answers, and keep resending unclaimed tasks."""
     trouble = None
     while True:
         try:
@@ -70,6 +74,6 @@ def keep_watch(
                     time.sleep(seconds)
                     broker.backlog("plan")
         except Exception as error:  # Nothing may end the watch.
-            if trouble != (trouble := attempts.described(error).splitlines()[0]):
+            if trouble != (trouble := error.cause if isinstance(error, Error) else repr(error)):
                 log.warning("%s Trying again.", trouble)
         time.sleep(seconds)

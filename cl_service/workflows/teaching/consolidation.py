@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from cl_service.errors import UserError
-from cl_service.learning.feedback import longterm
+from cl_service.errors import TransientError, UserError
 from cl_service.progress import Advance
 from cl_service.store import collections
 from cl_service.store.teaching import feedback, feedback_memory
 from cl_service.workflows.jobs.steps import Job, Payload, Step
-from cl_service.workflows.teaching import loading
 
 
 def check_method(method: str) -> None:
+    from cl_service.learning.feedback import longterm
+
     if method not in longterm.METHODS:
         raise UserError(f"The methods of long-term learning are {', '.join(longterm.METHODS)}.")
 
@@ -21,6 +21,9 @@ def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
 
 
 def _consolidate(job: Job, payload: Payload, advance: Advance) -> None:
+    from cl_service.learning.feedback import longterm
+    from cl_service.workflows.teaching import loading
+
     database, collection, method = job.database, job.collection, job.options["method"]
     loaded = loading.load(database, collection, learned=False)
     lessons = [
@@ -34,7 +37,7 @@ def _consolidate(job: Job, payload: Payload, advance: Advance) -> None:
     learned = longterm.consolidate(loaded.space, lessons, method)
     with collections.writing(database, job.collection_id):
         if job.collection.embeddings_stamp != collection.embeddings_stamp:
-            raise UserError("The images changed meanwhile. Run `feedback consolidate` again.")
+            raise TransientError("The images changed during long-term learning.")
         feedback_memory.replace(
             database,
             job.collection_id,

@@ -10,6 +10,8 @@ from sqlalchemy import (
     Integer,
     Table,
     Text,
+    column,
+    table,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -32,14 +34,16 @@ jobs = Table(
     # The most attempts that any of its tasks has had.
     counter("attempts"),
     Column("error", Text),
-    # What to do about the error, worded for the command line.
-    Column("remedy", Text, nullable=False, server_default=""),
+    # What to do about the error, worded for the command line. Null unless it is a UserError.
+    Column("remedy", Text),
     # What steps on workers had to tell the user.
     Column("notes", ARRAY(Text), nullable=False, server_default="{}"),
     moment("started_at"),
     Column("finished_at", DateTime(timezone=True)),
     Index("jobs_running", "collection_id", "job_id", postgresql_where=text("state = 'running'")),
 )
+
+live_jobs = table("live_jobs", column("job_id"), column("ahead"), schema="cl_store")  # A view.
 
 # The progress of each step that found something to do.
 job_steps = Table(

@@ -6,7 +6,8 @@ SELECT j.job_id, c.name AS collection, j.kind,
             ELSE 'running' END AS state,
        s.step, coalesce(s.done, 0) AS done, coalesce(s.total, 0) AS total, s.unit,
        (s.done / nullif(extract(epoch FROM s.advanced_at - s.started_at), 0))::real AS rate,
-       j.attempts, j.error, j.started_at, j.finished_at
+       j.attempts, j.error || coalesce(' ' || nullif(j.remedy, ''), '') AS error,
+       j.started_at, j.finished_at
 FROM cl_store.jobs j
 JOIN cl_store.collections c USING (collection_id)
 LEFT JOIN cl_store.live_jobs live USING (job_id)

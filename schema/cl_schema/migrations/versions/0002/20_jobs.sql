@@ -11,7 +11,7 @@ ALTER TABLE cl_store.images ADD COLUMN error_kind TEXT;
 UPDATE cl_store.images
 SET error_kind = 'private_host', error = split_part(error, ' If you trust the source', 1)
 WHERE status = 'failed' AND error LIKE '%--allow-private-hosts.';
-ALTER TABLE cl_store.jobs ADD COLUMN remedy TEXT DEFAULT '' NOT NULL;
+ALTER TABLE cl_store.jobs ADD COLUMN remedy TEXT;
 
 -- Every kind of job now has this option in the same place.
 UPDATE cl_store.jobs

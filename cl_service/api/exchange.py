@@ -1,12 +1,13 @@
 """Bringing tables in, and writing results out."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cl_service.api.base import CollectionPart, ServicePart
 from cl_service.api.learning import File, Learning, Report
 from cl_service.errors import UserError
-from cl_service.sources.options import SourceOptions
+from cl_service.sources.options import Frame, SourceOptions
 
 if TYPE_CHECKING:
     from cl_service.workflows.exchange.importing import ImportedTable
@@ -17,7 +18,7 @@ class ServiceExchange(ServicePart):
 
     def import_table(
         self,
-        file: File,
+        file: "File | Frame",
         table: str | None = None,
         *,
         replace: bool = False,
@@ -29,19 +30,24 @@ class ServiceExchange(ServicePart):
     ) -> "ImportedTable":
         """Load a CSV, Parquet, Excel or JSON file as a table in `public`, named after the file.
 
+        A pandas or Polars DataFrame or an Arrow table works too, given the name `table`.
         Each column gets the type that all its values fit, and leading zeros stay. `decimal` is
         `.` or `,`. The result has the table's `name`, `columns` and `rows`.
         """
+        from cl_service.sources.tables.frames import open_frame
         from cl_service.workflows.exchange.importing import import_table
 
         if decimal not in (None, ".", ","):
-            raise UserError("--decimal takes . or ,")
+            raise UserError("The decimal mark must be a point or a comma.")
         options = SourceOptions(
-            encoding=encoding, separator=separator, date_format=date_format, sheet=sheet
+            encoding=encoding,
+            separator=separator,
+            date_format=date_format,
+            sheet=sheet,
         )
         return import_table(
             self.database,
-            Path(file).expanduser(),
+            Path(file).expanduser() if isinstance(file, str | os.PathLike) else open_frame(file),
             table,
             options,
             decimal=decimal,

@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Protocol
+
+
+class Frame(Protocol):
+    """A pandas or Polars DataFrame, or an Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class SourceOptions:
     separator: str | None = None
     """The character between the cells of a text file; `tab` for a tab."""
     tag_separator: str | None = None
-    """What parts the tags in a cell, by default any of comma, semicolon and bar."""
+    """The separator between tags in a cell, by default any of comma, semicolon and bar."""
     date_format: str | None = None
     """How dates are written, such as %d/%m/%Y."""
     sheet: str | None = None

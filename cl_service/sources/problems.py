@@ -15,6 +15,9 @@ class Problems:
     incomplete: bool = False
     """Whether something was refused whose images cannot be identified."""
 
+    def clear(self) -> None:
+        self.count, self.first, self.incomplete = 0, [], False
+
     def add(self, place: str, reason: str) -> None:
         self.count += 1
         if len(self.first) < SHOWN:

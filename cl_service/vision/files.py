@@ -1,4 +1,4 @@
-"""The bytes of an image, from a disk, a web server or S3.
+"""The bytes of an image, from a disk, a Parquet file, a web server or S3.
 
 Messages never repeat an address, which may hold a password or a signed query string.
 """
@@ -16,6 +16,7 @@ from urllib.parse import unquote, urljoin
 
 import urllib3
 
+from cl_service import parquet_pictures
 from cl_service.errors import UserError
 from cl_service.vision.unreadable import PrivateImageError, UnreadableImage
 
@@ -53,6 +54,8 @@ class FileReader:
 
     def read(self, location: str) -> bytes:
         """The content of a local path or of an `http(s)://` or `s3://` address."""
+        if parquet_pictures.file_of(location) != location:
+            return _read_from_parquet(location)
         if not is_remote(location):
             return _read_local(Path(os.path.expanduser(location)))  # noqa: PTH111 (never raises)
         if location.lower().startswith("s3://"):
@@ -101,6 +104,20 @@ def _read_local(path: Path) -> bytes:
         raise UnreadableImage(f"{error.strerror}.") from None
     except ValueError:
         raise UnreadableImage("Not a valid path.") from None
+
+
+def _read_from_parquet(location: str) -> bytes:
+    import pyarrow as pa
+
+    try:
+        content = parquet_pictures.read_picture(location)
+    except (OSError, pa.ArrowException) as error:
+        raise UnreadableImage(
+            f"Its Parquet file cannot be read ({type(error).__name__})."
+        ) from None
+    if not isinstance(content, bytes):
+        raise UnreadableImage("Its row of the Parquet file has no picture any more.")
+    return content
 
 
 def _read_s3(path: str) -> bytes:

@@ -1,10 +1,13 @@
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
+import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from cl_service.errors import UserError
 from tests.commands import rows, run
 from tests.sources.reading import write
 
@@ -125,3 +128,13 @@ def test_a_failed_import_changes_nothing(service, tmp_path, text, cause):
     service.sql("CREATE VIEW mine AS SELECT * FROM t")
     assert cause in run("db", "import", write(tmp_path, text, "t.csv"), "--replace", fails=True).err
     assert service.sql("SELECT * FROM mine") == [(1, "x")]
+
+
+@pytest.mark.parametrize("library", [pa, pd, pl])
+def test_dataframes(service, library):
+    columns = {"sku": ["007", "8"], "n": [1, 2], "sizes": [["S"], []], "kind": ["a", "b"]}
+    frame = pa.table(columns) if library is pa else library.DataFrame(columns)
+    with pytest.raises(UserError, match="no name"):
+        service.import_table(frame)
+    service.import_table(frame, "t")
+    assert service.sql("SELECT * FROM t") == list(zip(*columns.values(), strict=True))

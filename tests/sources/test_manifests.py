@@ -41,7 +41,7 @@ def test_tag_separator(tmp_path):
 def test_named_columns(tmp_path):
     path = write(tmp_path, "Ref,Foto,Colour,Category,Name,Blurb,Zip\n1,a.jpg,Red,Tops,A,B,01234")
     with pytest.raises(UserError, match=r"--image.*Ref, Foto"):
-        read(path)
+        read(write(tmp_path, "Ref,Foto\n1,gone", "unclear.csv"))
     with pytest.raises(UserError, match=r"no column color\. --tags takes one of: Ref"):
         read(path, image="foto", tags=("color",))
     source, [row] = read(

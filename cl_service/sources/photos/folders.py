@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -12,27 +12,35 @@ import pyarrow as pa
 from defusedxml.ElementTree import ParseError
 
 from cl_service.sources import limits
+from cl_service.sources.paths import EXTENSIONS
 from cl_service.sources.photos.headers import read_embedded
 from cl_service.sources.photos.metadata import Metadata, merge
-from cl_service.sources.photos.xmp import read_xmp
+from cl_service.sources.photos.sidecars import Sidecars
 from cl_service.sources.problems import Problems
 from cl_service.sources.tables.chunks import Chunk, Table, storable
-from cl_service.sources.tables.text_files import decode
 
 _KINDS = {
     "." + extension: kind
     for kind, extensions in {
-        "image": "jpg jpeg jpe jfif mpo png webp tif tiff gif bmp avif heic heif hif",
-        "sidecar": "xmp txt",
+        "image": " ".join(EXTENSIONS),
         "RAW": "3fr arw cr2 cr3 crw dng iiq mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f",
         "video": "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts webm wmv",
         "unsupported image": "ai eps exr jp2 jxl pdf psb psd svg xcf",
+        "table": "csv jsonl parquet tsv xlsx",
     }.items()
     for extension in extensions.split()
 }
 # Thumbnails, previews and deleted files that archivers, file servers and Lightroom leave about.
 _PASSED_OVER = re.compile(
     r"\..*|__MACOSX|@eaDir|[#@$]recycle(\.bin)?|#snapshot|.*\.lrdata", re.I | re.S
+)
+# Folders that cameras, phones, Google Takeout and data sets make, which say nothing of a picture.
+_NO_LABEL = re.compile(
+    r"\d{3}(?=.*[A-Z])[A-Z\d_]{5}|\d{3}_+\d*|(?i:dcim|camera (roll|uploads)|takeout"
+    r"|google (ph|f)otos?|(ph|f)otos (from|von|de) \d{4}|images|imgs?|jpegimages)"
+)
+_SPLIT = re.compile(
+    r"(?i)(\w+_)?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)(_?(\d+|set|data|images))?"
 )
 _SCHEMA = pa.schema(
     {
@@ -45,9 +53,14 @@ _SCHEMA = pa.schema(
 _CHUNK_FILES = 512
 
 
-def open_folder(root: Path, problems: Problems, skipped: Counter[str]) -> Table:
-    """Unreadable folders and sidecars are added to `problems`, and files of other kinds counted."""
-    tree = _Tree(root, problems, skipped)
+def open_folder(
+    root: Path, manifests: list[Path], problems: Problems, skipped: Counter[str]
+) -> Table:
+    """Unreadable folders and sidecars are added to `problems`, and files of other kinds counted.
+
+    The `manifests` are read apart, so they and the folders that they describe are left out.
+    """
+    tree = _Tree(root, manifests, problems, skipped)
 
     def chunks() -> Iterator[Chunk]:
         rows = tree.rows()
@@ -58,25 +71,46 @@ def open_folder(root: Path, problems: Problems, skipped: Counter[str]) -> Table:
 
 
 class _Tree:
-    def __init__(self, root: Path, problems: Problems, skipped: Counter[str]) -> None:
+    def __init__(
+        self, root: Path, manifests: list[Path], problems: Problems, skipped: Counter[str]
+    ) -> None:
         self.root, self.problems, self.skipped = root, problems, skipped
+        self._described = {file.parent if file.stem == "metadata" else file for file in manifests}
+        self._splits: set[Path] = set()
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        for image, sidecars in self._images():
-            name = image.relative_to(self.root)
-            if storable(str(name)) != str(name):
-                self._report(image, "the name is not UTF-8; rename it")
-                continue
-            found = merge([*map(self._sidecar, sidecars), read_embedded(image)])
-            yield {
-                "image": name.as_posix(),
-                "tags": [*name.parts[:-1], *found.keywords],
-                "caption": "\n".join(found.captions),
-                "taken_at": found.taken_at,
-            }
+        sidecars = Sidecars()
+        for folder, files in self._folders():
+            tags = self._folder_tags(folder)
+            kinds = {file: _KINDS.get(file.suffix.lower()) for file in files}
+            self.skipped.update(kind for kind in kinds.values() if kind and kind != "image")
+            others = {file.name.lower(): file for file, kind in kinds.items() if not kind}
+            for image in (file for file, kind in kinds.items() if kind == "image"):
+                name = image.relative_to(self.root)
+                if storable(str(name)) != str(name):
+                    self._report(image, "the name is not UTF-8; rename it")
+                    continue
+                parts = [self._sidecar(sidecars, file) for file in sidecars.of(image, others)]
+                found = merge([*parts, read_embedded(image)])
+                yield {
+                    "image": name.as_posix(),
+                    "tags": tags + found.keywords,
+                    "caption": "\n".join(found.captions),
+                    "taken_at": found.taken_at or found.created_at,
+                }
 
-    def _images(self) -> Iterator[tuple[Path, list[Path]]]:
-        """Each image with its sidecars, in a fixed order. No folder is entered twice."""
+    def _folder_tags(self, folder: Path) -> list[str]:
+        depth = len(folder.parts) - len(self.root.parts)
+        return [
+            each.name
+            for each in reversed([folder, *folder.parents][:depth])
+            if each not in self._splits
+            and not _NO_LABEL.fullmatch(each.name)
+            and (each.parent.name, each.name) != ("DCIM", "Camera")
+        ]
+
+    def _folders(self) -> Iterator[tuple[Path, list[Path]]]:
+        """Each folder with its files, in a fixed order. No folder is entered twice."""
         seen = set()
         # Links wait until the end, so that a folder with two names goes by its real one.
         folders, links = [self.root], list[Path]()
@@ -88,9 +122,15 @@ class _Tree:
             seen.add(real)
             entries = self._entries(folder)
             inner = [entry for entry in entries if os.path.isdir(entry)]  # noqa: PTH112 (never raises)
+            # A lone folder called `train` is a label.
+            if len(splits := [Path(entry) for entry in inner if _SPLIT.fullmatch(entry.name)]) > 1:
+                self._splits.update(splits)
+            if self._described:
+                entries = [entry for entry in entries if Path(entry) not in self._described]
+                inner = [entry for entry in inner if Path(entry) not in self._described]
             links += [Path(entry) for entry in inner if entry.is_symlink()]
             folders += [Path(entry) for entry in reversed(inner) if not entry.is_symlink()]
-            yield from self._pair([Path(entry) for entry in entries if os.path.isfile(entry)])  # noqa: PTH113
+            yield folder, [Path(entry) for entry in entries if os.path.isfile(entry)]  # noqa: PTH113
 
     def _entries(self, folder: Path) -> list[os.DirEntry[str]]:
         if len(folder.parts) - len(self.root.parts) > limits.FOLDER_DEPTH:
@@ -107,45 +147,16 @@ class _Tree:
             self.problems.incomplete = True
             return []
 
-    def _pair(self, files: list[Path]) -> Iterator[tuple[Path, list[Path]]]:
-        images, sidecars = [], defaultdict(list)
-        for file in files:
-            match _KINDS.get(file.suffix.lower()):
-                case "image":
-                    images.append(file)
-                case "sidecar":
-                    sidecars[file.stem.lower()].append(file)
-                case str(kind):
-                    self.skipped[kind] += 1
-        for image in images:
-            # digiKam writes photo.jpg.xmp, and Lightroom photo.xmp.
-            yield image, sidecars[image.name.lower()] + sidecars[image.stem.lower()]
-
-    def _sidecar(self, path: Path) -> Metadata:
+    def _sidecar(self, sidecars: Sidecars, path: Path) -> Metadata:
         try:
-            if path.stat().st_size > limits.SIDECAR_BYTES:
-                raise ValueError(f"it is larger than {limits.SIDECAR_BYTES:,} bytes")
-            raw = path.read_bytes()
-            return read_xmp(raw) if path.suffix.lower() == ".xmp" else _read_text(decode(raw))
-        except (OSError, ParseError, ValueError, LookupError) as error:
+            if found := sidecars.read(path):
+                return found
+            self.skipped[f"{path.suffix[1:].upper()} sidecars of an unknown form"] += 1
+        except (OSError, ParseError, ValueError, LookupError, RecursionError) as error:
             self._report(
                 path, f"the sidecar cannot be read ({error}), so its image goes without it"
             )
-            return Metadata()
+        return Metadata()
 
     def _report(self, path: Path, reason: str) -> None:
-        self.problems.add(storable(path.relative_to(self.root).as_posix()), reason)
-
-
-def _read_text(text: str) -> Metadata:
-    """A list of short entries is tags, as tagging tools write them. Anything else is a caption."""
-    entries = [entry for entry in re.split(r"[,;|\r\n]|(?:^|\s)#", text) if entry.strip()]
-    words = [len(entry.split()) for entry in entries]
-    if (
-        words
-        and max(words) <= 4
-        and sum(words) <= 2.5 * len(words)
-        and not text.rstrip().endswith(".")
-    ):
-        return Metadata(keywords=entries)
-    return Metadata(captions=[text])
+        self.problems.add(storable(os.path.relpath(path, self.root)), reason)

@@ -1,7 +1,8 @@
 """Columns of any type as text, lists of text and JSON, computed over whole columns."""
 
 import json
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from cl_service.arrays import Floats, Ints
 from cl_service.sources.tables.json_records import json_text
 
 NO_TEXT = pa.scalar(None, pa.string())
-# Leading zeros, a plus sign or many digits mark an identifier, which must stay text.
-_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d{1,17}([eE][-+]\d\d?)?)?$"
-_TEXT_MEMBERS = ("raw", "caption", "text", "name", "label", "tag", "title", "path", "url")
+# The members of an object that hold its text. Label Studio nests labels in the first two.
+_TEXT_MEMBERS = (
+    *("result", "value", ".*labels", "choices", "taxonomy"),
+    *("raw", "caption", "text", "name", "label", "tag", "title", "description", "path", "url"),
+)
 
 
 def contains(texts: pa.Array, characters: str) -> bool:
@@ -59,23 +62,31 @@ def as_text(column: pa.Array) -> pa.Array:
         values = [v if v is None or not v.is_integer() else int(v) for v in column.to_pylist()]
         column = pa.array([None if v is None or v != v else str(v) for v in values], pa.string())
     elif isinstance(column.type, pa.BaseExtensionType) or pa.types.is_binary(column.type):
-        column = pa.array(["".join(_texts(value)) for value in column.to_pylist()], pa.string())
+        column = pa.array(["".join(texts_in(value)) for value in column.to_pylist()], pa.string())
     texts = column.cast(pa.string())
     if contains(texts, "\0"):
         texts = pc.replace_substring(texts, "\0", "")
     texts = pc.utf8_trim_whitespace(texts)
-    return pc.if_else(pc.equal(texts, ""), NO_TEXT, texts)
+    empty = pc.equal(texts, "")
+    return pc.if_else(empty, NO_TEXT, texts) if empty.true_count else texts
 
 
 def is_structured(kind: pa.DataType) -> bool:
     return bool(pa.types.is_nested(kind) or kind == pa.json_())
 
 
-def as_lists(column: pa.Array) -> pa.Array:
-    """A structured column as lists of text."""
+def holds_bytes(kind: pa.DataType) -> bool:
+    """Whether cells are the content of files, bare or as Hugging Face stores it beside a name."""
+    if pa.types.is_struct(kind) and "bytes" in kind.names:
+        kind = kind.field("bytes").type
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def as_lists(column: pa.Array, members: Sequence[str] = _TEXT_MEMBERS) -> pa.Array:
+    """A structured column as lists of text. An object gives the first of `members` that it has."""
     if column.type == pa.list_(pa.string()) and not column.values.null_count:
         return column
-    return pa.array([_texts(value) for value in python_values(column)], pa.list_(pa.string()))
+    return pa.array([texts_in(v, members) for v in python_values(column)], pa.list_(pa.string()))
 
 
 def python_values(column: pa.Array) -> list[Any]:
@@ -83,15 +94,21 @@ def python_values(column: pa.Array) -> list[Any]:
     return [text and json.loads(text) for text in values] if column.type == pa.json_() else values
 
 
-def _texts(value: Any) -> list[str]:
+def texts_in(value: Any, members: Sequence[str] = _TEXT_MEMBERS, inner: bool = False) -> list[str]:
+    """The texts in a value of any shape, without the coordinates and ids that come with them."""
     match value:
         case None:
             return []
         case list() | tuple():
-            return [text for member in value for text in _texts(member)]
+            return [text for part in value for text in texts_in(part, members, True)]
         case dict():
-            named = next((name for name in _TEXT_MEMBERS if name in value), None)
-            return _texts(value[named] if named else list(value.values()))
+            for member in members:
+                for name, part in value.items():
+                    if part is not None and re.fullmatch(member, str(name).lower()):
+                        return texts_in(part, members, True)
+            parts = [part for part in value.values() if isinstance(part, str | list | dict)]
+            found = [] if inner and len(parts) > 1 else texts_in(parts, members, True)
+            return [text for text in found if not re.fullmatch(r"[-\d.e]+", text)]
         case bytes():
             return [value.decode(errors="replace")]
         case float() if value.is_integer():
@@ -122,18 +139,18 @@ def join_present(columns: Sequence[pa.Array], separator: str) -> pa.Array:
     return joined
 
 
-def as_json_objects(cells: pa.RecordBatch, typed: bool) -> pa.Array:
-    """Each row as a JSON object without its empty cells. Untyped text may become a number."""
-    if not cells.num_columns:
-        return pa.repeat("{}", len(cells))
+def as_json_objects(columns: Mapping[str, pa.Array], rows: int) -> pa.Array:
+    """Each row as a JSON object without its empty cells."""
+    if not columns:
+        return pa.repeat("{}", rows)
     members = [
-        pc.binary_join_element_wise(json_text(name), as_json(column, typed), ": ")
-        for name, column in zip(cells.column_names, cells.columns, strict=True)
+        pc.binary_join_element_wise(json_text(name), as_json(column), ": ")
+        for name, column in columns.items()
     ]
     return pc.binary_join_element_wise("{", join_present(members, ", ").fill_null(""), "}", "")
 
 
-def as_json(column: pa.Array, typed: bool) -> pa.Array:
+def as_json(column: pa.Array) -> pa.Array:
     """Each cell as JSON text, null where empty."""
     kind = column.type
     if kind == pa.json_():
@@ -150,9 +167,8 @@ def as_json(column: pa.Array, typed: bool) -> pa.Array:
         return column.cast(pa.string())
     texts = as_text(column)
     quoted = pc.binary_join_element_wise('"', texts, '"', "")
-    quoted = rewrite(
+    return rewrite(
         quoted,
         pc.match_substring_regex(texts, r'["\\\x00-\x1f]'),
         lambda text: json_text(text[1:-1]),
     )
-    return quoted if typed else pc.if_else(pc.match_substring_regex(texts, _NUMBER), texts, quoted)

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from cl_service.errors import UserError
@@ -37,10 +39,22 @@ class Table:
     """How a message names one of a chunk's places."""
     typed: bool = True
     """False where the format has no types, so that a text may stand for a number or a date."""
+    encoding: str = "utf-8"
 
     @property
     def columns(self) -> list[str]:
         return list(self.schema.names)
+
+    @cached_property
+    def head(self) -> pa.RecordBatch:
+        """The first good rows, from which the kinds of the columns are judged."""
+        return next(self.good_batches(), None) or pa.record_batch(
+            [pa.nulls(0, kind) for kind in self.schema.types], self.columns
+        )
+
+    def good_batches(self) -> Iterator[pa.RecordBatch]:
+        for chunk in self.chunks():
+            yield chunk.cells.take(np.delete(np.arange(len(chunk.cells)), list(chunk.faults)))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """All rows, for readers that may lose none: a bad row is an error."""

@@ -1,11 +1,12 @@
 """The types of a table's text columns: the narrowest that every value fits, so nothing is lost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cl_service.sources.tables.cells import contains
 from cl_service.sources.tables.chunks import Table
 from cl_service.sources.tables.dates import DateForms, read_as
 from cl_service.sources.tables.grid import plain_name
@@ -13,7 +14,6 @@ from cl_service.sources.tables.grid import plain_name
 # What exporters and spreadsheets write for no value. In a column of text it stays as it is.
 _NO_VALUE = r"(?i)^(-|na|n/a|nan|null|none|\\n|#(n/a|div/0!|value!|ref!|num!|name\?))$"
 _AMOUNT = r"^-?\p{Sc}?-?[\d.,]+ ?[\p{Sc}%]?$"
-_TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 _ISO_DAY = r"\d{4}-\d\d-\d\d"
 _ISO_TIME = r"[T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?"
 
@@ -35,6 +35,7 @@ _PATTERNS = {
     "timestamp": f"{_ISO_DAY}({_ISO_TIME})?",
     "timestamptz": rf"{_ISO_DAY}{_ISO_TIME}(Z|[-+]\d\d(:?\d\d)?)",
 }
+_NUMBERS = ("integer", "bigint", ".", ",")
 _CALENDAR = {
     "date": pa.date32(),
     "timestamp": pa.timestamp("us"),
@@ -64,7 +65,15 @@ class _Evidence:
     """The values, as long as they may be booleans."""
 
     def see(self, texts: pa.Array) -> None:
-        distinct = _values(texts).drop_null().unique()
+        distinct = _values(texts.unique()).drop_null()
+        # Whole numbers, the commonest case, fit the wider kinds of number too.
+        whole = "integer" in self.fits and _all_fit(distinct, "integer")
+        if whole and distinct:
+            self.fits = [kind for kind in self.fits if kind in _NUMBERS]
+            self.values += len(distinct)
+            self.amounts += len(distinct)
+            self.dates = self.dates if self.dates and not self.dates.narrow(distinct[:1]) else None
+            return
         self.fits = [kind for kind in self.fits if _all_fit(distinct, kind)]
         if "boolean" in self.fits:
             self.answers.update(pc.utf8_lower(distinct).to_pylist())
@@ -79,22 +88,23 @@ class _Evidence:
 
 
 class TypedColumns:
-    """Reads a table of text once to find `types`, the SQL type of each column.
+    """Reads columns of text once to find `types`, the SQL type of each.
 
-    `notes` tells of columns that are ambiguous or nearly numeric, and of rows of totals.
+    `notes` tells of columns that are ambiguous or nearly numeric.
     """
 
-    def __init__(self, table: Table, decimal: str | None, date_format: str | None) -> None:
-        self._table = table
-        self._evidence = {name: _Evidence(DateForms(date_format)) for name in table.columns}
-        total = None
-        for batch in table.batches():
+    def __init__(
+        self,
+        columns: list[str],
+        batches: Iterable[pa.RecordBatch],
+        decimal: str | None,
+        date_format: str | None = None,
+    ) -> None:
+        self._evidence = {name: _Evidence(DateForms(date_format)) for name in columns}
+        for batch in batches if columns else ():
             for name, column in self._evidence.items():
                 column.see(batch[name])
-            total = total or _first(batch.column(0), _TOTAL)
-        self.notes = (
-            [f"A row begins with {total}: unless you delete it, sums count twice."] if total else []
-        )
+        self.notes: list[str] = []
         # One column that can be read in only one way settles the others.
         marks = {
             mark
@@ -104,12 +114,9 @@ class TypedColumns:
         }
         self._decimal = decimal or (marks.pop() if len(marks) == 1 else None)
         self._kinds = {name: self._choose(name, column) for name, column in self._evidence.items()}
-        self.types = ["numeric" if kind in ".," else kind for kind in self._kinds.values()]
-
-    def batches(self) -> Iterator[pa.RecordBatch]:
-        """The rows, each value written as SQL reads it."""
-        for batch in self._table.batches():
-            yield pa.record_batch({name: self._convert(name, batch[name]) for name in self._kinds})
+        self.types = {
+            name: "numeric" if kind in ".," else kind for name, kind in self._kinds.items()
+        }
 
     def _choose(self, name: str, column: _Evidence) -> str:
         doubt = None
@@ -135,12 +142,19 @@ class TypedColumns:
             self.notes.append(f"The column {name} stays text: {doubt}")
         return "text"
 
-    def _convert(self, name: str, texts: pa.Array) -> pa.Array:
+    def convert(self, name: str, texts: pa.Array) -> pa.Array:
+        """A column's values, written as SQL reads them."""
         kind, column = self._kinds[name], self._evidence[name]
         if kind == "text":
             return texts
         values = _values(texts)
         if kind in ".,":
+            if (
+                kind == "."
+                and not contains(values, ", '")
+                and pc.all(pc.string_is_ascii(values)).as_py()
+            ):
+                return values
             ungrouped = pc.replace_substring_regex(values, rf"[^-+\deE{kind}]", "")
             return pc.replace_substring(ungrouped, ",", ".")
         return (
@@ -148,7 +162,16 @@ class TypedColumns:
         )
 
 
+def number_columns(table: Table, columns: list[str], decimal: str | None) -> TypedColumns:
+    """The types of those columns of text that begin with numbers. Only they need a full pass."""
+    heads = {} if table.typed else {c: _values(table.head[c].unique()) for c in columns}
+    numeric = [c for c, texts in heads.items() if _all_fit(texts, ".") or _all_fit(texts, ",")]
+    return TypedColumns(numeric, table.good_batches(), decimal)
+
+
 def _values(texts: pa.Array) -> pa.Array:
+    if not pc.ascii_is_decimal(pc.replace_substring(texts, ".", "0")).false_count:
+        return texts
     texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
     return pc.if_else(pc.match_substring_regex(texts, _NO_VALUE), None, texts)
 

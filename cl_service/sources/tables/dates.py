@@ -1,6 +1,7 @@
 """Dates as people write them. Which number is the day is read from the column, never guessed."""
 
-from datetime import datetime
+import re
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,6 +13,8 @@ _DAYS = (
     *("%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y"),
 )
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+# What a spreadsheet shows of a date that has lost its format, from 1927 to 2064.
+_DAY_NUMBER = re.compile(r"[1-5]\d{4}(\.\d+)?")
 _WITH_FULL_YEAR = r"^\d{4}\D|^\w+[-/. ]\w+(, |[-/. ])\d{4}( |$)"
 
 
@@ -22,6 +25,12 @@ def parse_time(text: str | None) -> datetime | None:
         return datetime.fromisoformat(text[:10].replace(":", "-") + text[10:]).replace(tzinfo=None)
     except ValueError:
         return None
+
+
+def _any_time(text: str | None) -> datetime | None:
+    if text and _DAY_NUMBER.fullmatch(text):
+        return datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86_400))
+    return parse_time(text)
 
 
 def read_as(texts: pa.Array, day: str) -> pa.Array:
@@ -63,7 +72,7 @@ class DateForms:
 
     def read(self, name: str, texts: pa.Array) -> pa.Array:
         """Capture dates, null where a text is none."""
-        times = pa.array(map(parse_time, texts.to_pylist()), pa.timestamp("us"))
+        times = pa.array(map(_any_time, texts.to_pylist()), pa.timestamp("us"))
         others = pc.if_else(pc.is_null(times), texts, None)
         if others.null_count == len(others):
             return times

@@ -1,8 +1,11 @@
-"""CSV, TSV and Flickr-style token files."""
+"""CSV, TSV and Flickr-style token files.
+
+Arrow splits the blocks of lines that are tidy, and `csv` the others. Left to read a whole file,
+Arrow and DuckDB both lose the good rows that follow a stray quote.
+"""
 
 import csv
 import re
-from bisect import bisect
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -13,16 +16,9 @@ import pyarrow.csv
 from cl_service.errors import UserError
 from cl_service.sources import limits
 from cl_service.sources.options import SourceOptions
-from cl_service.sources.tables.chunks import Table
-from cl_service.sources.tables.grid import (
-    HEAD_ROWS,
-    EvenRows,
-    Header,
-    TextRows,
-    find_header,
-    grid_table,
-)
-from cl_service.sources.tables.text_files import find_encoding, line_blocks, line_fault
+from cl_service.sources.tables.chunks import Chunk, Table
+from cl_service.sources.tables.grid import HEAD_ROWS, Header, Row, as_chunk, find_header, grid_table
+from cl_service.sources.tables.text_files import line_blocks, line_fault
 
 _SEPARATORS = ",\t;|"
 _TOKEN_LINE = re.compile(r"\s*([^\t]+?\.\w+)#\d+\s+(.*)", re.DOTALL)
@@ -30,19 +26,22 @@ _TOKEN_LINE = re.compile(r"\s*([^\t]+?\.\w+)#\d+\s+(.*)", re.DOTALL)
 csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
 
 
-def open_delimited(path: Path, options: SourceOptions, expected: Collection[str]) -> Table:
-    encoding = find_encoding(path, options.encoding)
-    head = list(islice(chain.from_iterable(line_blocks(path, encoding)), HEAD_ROWS))
-    _blank_faulty(head, 1)
+def open_delimited(
+    path: Path, encoding: str, options: SourceOptions, expected: Collection[str]
+) -> Table:
+    def lines() -> Iterator[str]:
+        return chain.from_iterable(line_blocks(path, encoding))
+
+    head = list(islice(lines(), HEAD_ROWS))
     filled = [line for line in head if line.strip()]
     if sum(bool(_TOKEN_LINE.match(line[:1000])) for line in filled) > len(filled) / 2:
         header = Header(["image", "caption"], line=0, known=2, agreeing=len(filled))
-        return grid_table(header, lambda: _token_rows(line_blocks(path, encoding)), "line {}", "")
+        return grid_table(header, lambda: _token_chunks(line_blocks(path, encoding)), "line {}")
 
     headers = {
         separator: found
         for separator in _named_separator(options) or _SEPARATORS
-        if (found := find_header(_split(head, 1, separator, more=False)[0], expected))
+        if (found := find_header(_split(head, 1, separator, more=False), expected))
     }
     if not headers or not filled:
         raise UserError(f"{path.name} has no header and no rows.")
@@ -53,110 +52,100 @@ def open_delimited(path: Path, options: SourceOptions, expected: Collection[str]
         return found.known, found.agreeing * (len(found.cells) > 1), len(found.cells)
 
     separator = max(headers, key=fit)
+    header = headers[separator]
     return grid_table(
-        headers[separator],
-        lambda: _rows(line_blocks(path, encoding), separator),
+        header,
+        lambda: _chunks(line_blocks(path, encoding), separator, len(header.cells)),
         "line {}",
-        f"quote the cells that hold {separator!r}, or name another --separator",
     )
 
 
 def _named_separator(options: SourceOptions) -> str | None:
     separator = "\t" if options.separator in ("tab", r"\t") else options.separator
     if separator and (len(separator) != 1 or separator in '"\r\n'):
-        raise UserError("--separator takes one character other than a quote, or the word tab.")
+        raise UserError("The separator must be one character other than a quote, or the word tab.")
     return separator
 
 
-def _rows(blocks: Iterable[list[str]], separator: str) -> Iterator[TextRows | EvenRows]:
-    lines: list[str] = []
-    faults: dict[int, str] = {}
+def _chunks(blocks: Iterable[list[str]], separator: str, width: int) -> Iterator[Chunk]:
+    remedy = f"quote the cells that hold {separator!r}, or name another --separator"
+    rest: list[str] = []
     first = 1
     for block in chain(blocks, [[]]):
-        lines += block
-        faults |= _blank_faulty(lines, first)
-        if lines and not faults and (even := _split_evenly(lines, separator)):
-            yield EvenRows(even, first)
-            done = len(lines)
+        lines, rest = rest + block, []
+        if cells := _split_evenly(lines, separator, width):
+            yield Chunk(cells, range(first, first + len(lines)))
         else:
-            rows, done = _split(lines, first, separator, more=bool(block))
-            for line in [line for line in faults if line < first + done]:
-                # The line may be one of several in a row.
-                rows.faults[rows.lines[bisect(rows.lines, line) - 1]] = faults.pop(line)
-            yield rows
-        first, lines = first + done, lines[done:]
+            yield as_chunk(_split(lines, first, separator, bool(block), rest), width, remedy)
+        first += len(lines) - len(rest)
 
 
-def _split_evenly(lines: list[str], separator: str) -> pa.Table | None:
-    """Split by Arrow, many times faster, if each line is a whole row and all are equally wide."""
-    text = "".join(lines).encode()
-    if lines[-1].count('"') % 2 or not separator.isascii():
+def _split_evenly(lines: list[str], separator: str, width: int) -> pa.RecordBatch | None:
+    """Split by Arrow, many times faster, if each line is a whole row as wide as the header."""
+    if not lines or lines[-1].count('"') % 2 or max(map(len, lines)) > limits.ROW_CHARACTERS:
         return None
+    text = "".join(lines)
     # Arrow does not see a quote behind spaces as the start of a cell.
-    if b' "' in text and re.search(f'(?m)(^|\r|{re.escape(separator)}) +"'.encode(), text):
+    if ' "' in text and re.search(f'(?m)(^|\r|{re.escape(separator)}) +"', text):
         return None
-    width = len(next(csv.reader(lines[:1], delimiter=separator)))
-    names = [str(position) for position in range(width or 1)]
+    names = [str(position) for position in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=len(text), use_threads=False),
+            pa.BufferReader(raw := text.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=len(raw), use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
-    except pa.ArrowInvalid:
+    except ValueError:  # Uneven rows, undecodable bytes, or a separator beyond ASCII.
         return None
-    return table if len(table) == len(lines) else None
+    return table.combine_chunks().to_batches()[0] if len(table) == len(lines) else None
 
 
-def _split(lines: list[str], first: int, separator: str, more: bool) -> tuple[TextRows, int]:
-    """Rows of any shape, and how many lines they took. A stray quote costs only its own line."""
-    rows, done = TextRows(), 0
+def _split(
+    lines: list[str], first: int, separator: str, more: bool, rest: list[str] | None = None
+) -> Iterator[Row]:
+    """Rows of any shape. A stray quote costs only its own line.
+
+    If `more` lines follow, those of a row that is not yet complete are added to `rest`.
+    """
+    faults = {index: fault for index, fault in enumerate(map(line_fault, lines)) if fault}
+    readable = ["\n" if index in faults else line for index, line in enumerate(lines)]
+    done = 0
     while done < len(lines):
-        start, rest = done, map(lines.__getitem__, range(done, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        start, unread = done, map(readable.__getitem__, range(done, len(lines)))
+        reader = csv.reader(unread, delimiter=separator, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
-                rows.add(first + done, cells)
-                done = start + reader.line_num
+                end = start + reader.line_num
+                fault = (
+                    next(filter(None, map(faults.get, range(done, end))), None) if faults else None
+                )
+                yield Row(first + done, cells, fault)
+                done = end
         except csv.Error:
-            if more and start + reader.line_num == len(lines):
-                break  # The cell may end in the next block.
-            _add_misquoted(rows, lines[done], first + done, separator)
+            if more and rest is not None and start + reader.line_num == len(lines):
+                rest += lines[done:]
+                return
+            yield _misquoted(readable[done], first + done, separator)
             done += 1
-    return rows, done
 
 
-def _blank_faulty(lines: list[str], first: int) -> dict[int, str]:
-    """Empty the lines that cannot be read, and give the reasons by line number."""
-    faults = {}
-    text = "".join(lines)
-    if "\0" in text:
-        lines[:] = [line.replace("\0", "") for line in lines]
-    if not text.isascii() or max(map(len, lines), default=0) > limits.ROW_CHARACTERS:
-        for index, fault in enumerate(map(line_fault, lines)):
-            if fault:
-                faults[first + index], lines[index] = fault, "\n"
-    return faults
-
-
-def _add_misquoted(rows: TextRows, line: str, number: int, separator: str) -> None:
+def _misquoted(line: str, number: int, separator: str) -> Row:
     if separator == "\t":  # Such files are mostly written without quoting: a quote is just text.
-        rows.add(number, line.split(separator))
-        return
-    if line.count('"') % 2:
-        rows.faults[number] = 'a quote is never closed; close it, or write it twice ("")'
-    rows.add(number, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+        return Row(number, line.split(separator))
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    fault = 'a quote is never closed; close it, or write it twice ("")'
+    return Row(number, cells, fault if line.count('"') % 2 else None)
 
 
-def _token_rows(blocks: Iterable[list[str]]) -> Iterator[TextRows]:
+def _token_chunks(blocks: Iterable[list[str]]) -> Iterator[Chunk]:
+    def row(number: int, line: str) -> Row:
+        if not (fault := line_fault(line)) and (match := _TOKEN_LINE.match(line)):
+            return Row(number, match.groups())
+        wrong = "the line is not of the form FILE#NUMBER, a tab, a caption"
+        return Row(number, (), fault or (wrong if line.strip() else None))
+
     first = 1
     for lines in blocks:
-        rows = TextRows(faults=_blank_faulty(lines, first))
-        for number, line in enumerate(lines, first):
-            match = _TOKEN_LINE.match(line)
-            if not match and line.strip():
-                rows.faults[number] = "the line is not of the form FILE#NUMBER, a tab, a caption"
-            rows.add(number, match.groups() if match else ())
-        yield rows
+        yield as_chunk(map(row, range(first, first + len(lines)), lines), 2, "")
         first += len(lines)

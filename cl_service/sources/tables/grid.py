@@ -2,61 +2,35 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cl_service.arrays import Ints
+from cl_service.sources.paths import ADDRESS, PICTURE
+from cl_service.sources.tables.cells import as_text
 from cl_service.sources.tables.chunks import Chunk, Table, distinct_names
 from cl_service.sources.text.labels import normalise
 
 HEAD_ROWS = 100
 """The header is sought among so many rows."""
+_FILE = re.compile(f"{PICTURE}|{ADDRESS}")
 
 
-@dataclass
-class TextRows:
-    """Consecutive rows, which may be blank or of any width."""
-
-    cells: list[str] = field(default_factory=list)
-    """Those of all rows in one list: a list per row would keep the garbage collector busy."""
-    offsets: list[int] = field(default_factory=lambda: [0])
-    lines: list[int] = field(default_factory=list)
-    faults: dict[int, str] = field(default_factory=dict)
-    """Why a row could not be split into cells, by its line."""
-
-    def add(self, line: int, cells: Sequence[str]) -> None:
-        self.cells += cells
-        self.offsets.append(len(self.cells))
-        self.lines.append(line)
-
-    def arrays(self) -> tuple[pa.Array, Ints, Ints]:
-        return pa.array(self.cells, pa.string()), np.array(self.offsets), np.array(self.lines, int)
-
-
-@dataclass
-class EvenRows:
-    """Rows of one width and one line each, already in columns."""
-
-    table: pa.Table
-    first_line: int
-    faults: dict[int, str] = field(default_factory=dict)
-
-    def arrays(self) -> tuple[pa.Array, Ints, Ints]:
-        """Cells, offsets and lines, as in `TextRows`."""
-        height, width = self.table.shape
-        by_column = pa.concat_arrays([column.combine_chunks() for column in self.table.columns])
-        cells = by_column.take(np.arange(height * width).reshape(width, height).T.ravel())
-        return cells, np.arange(height + 1) * width, np.arange(height) + self.first_line
+class Row(NamedTuple):
+    line: int
+    cells: Sequence[str]
+    fault: str | None = None
+    """Why the row could not be split into cells."""
 
 
 @dataclass(frozen=True)
 class Header:
-    cells: list[str]
+    cells: Sequence[str]
     line: int
     known: int
     """How many of the names are expected ones."""
@@ -69,68 +43,83 @@ def plain_name(column: str) -> str:
     return re.sub(r"[\W_]+", "", normalise(column)) or column
 
 
-def find_header(head: TextRows, expected: Collection[str]) -> Header | None:
-    """The row with the most expected names, else the first that is about as full as the rest.
+def find_header(head: Iterable[Row], expected: Collection[str]) -> Header | None:
+    """The first row that is about as full as the rest, unless another is clearly the header.
 
     What stands above it is a title. `expected` holds plain names.
     """
-    spans = zip(head.lines[:HEAD_ROWS], pairwise(head.offsets), strict=False)
-    rows = [
-        (line, head.cells[start:end], filled)
-        for line, (start, end) in spans
-        if (filled := sum(bool(cell.strip()) for cell in head.cells[start:end]))
-    ]
+    rows = [(row, filled) for row in head if (filled := sum(bool(c.strip()) for c in row.cells))]
     if not rows:
         return None
-    widths = Counter(len(row) for _, row, _ in rows)
-    usual = sorted(filled for _, _, filled in rows)[len(rows) // 2]
-
-    def rank(candidate: tuple[int, list[str], int]) -> tuple[int, bool]:
-        _, row, filled = candidate
-        known = {plain_name(cell) for cell in row if len(cell) < 100}.intersection(expected)
+    widths = Counter(len(row.cells) for row, _ in rows)
+    usual = sorted(filled for _, filled in rows)[len(rows) // 2]
+    best, full_lines = None, list[int]()
+    for position, ((line, cells, _), filled) in enumerate(rows):
+        known = len({plain_name(cell) for cell in cells if len(cell) < 100} & set(expected))
+        header = Header(cells, line, known, widths[len(cells)])
         # A header may leave one column unnamed, as pandas does its index.
-        spare = usual > 3 or (filled == len(row) - 1 and not row[0])
-        return len(known), filled + spare >= usual and not row[0].startswith("# ")
+        spare = usual > 3 or (filled == len(cells) - 1 and not cells[0])
+        full = filled + spare >= usual and not cells[0].startswith("# ")
+        if full and any(_FILE.search(cell.strip()) for cell in cells):
+            return best or Header([""] * len(cells), line - 1, 0, header.agreeing)
+        if not full_lines:
+            chosen = known > best.known if best else full or known > (filled <= usual / 2)
+        elif not best or any(cell.strip().isdigit() for cell in cells):
+            chosen = False
+        elif line > rows[position - 1][0].line + 1:  # A blank row may end a title of full rows.
+            chosen = known > best.known and position < 10 and not best.known > 1
+        else:  # Amazon's templates have a row of labels above the names.
+            chosen = known > 2 and line <= full_lines[0] + 2
+        best = header if chosen else best
+        full_lines += [line] * full
+    return best or Header(rows[0][0].cells, rows[0][0].line, 0, widths[len(rows[0][0].cells)])
 
-    line, header, _ = best = max(rows, key=rank)
-    used = [n for _, row, _ in rows for n, cell in enumerate(row[: len(header)], 1) if cell.strip()]
-    return Header(header[: max(used)], line, rank(best)[0], widths[len(header)])
+
+def as_chunk(rows: Iterable[Row], width: int, remedy: str) -> Chunk:
+    """Rows of any width as columns. `remedy` is for a row with too many cells."""
+    flat: list[str] = []  # A list for each row would keep the garbage collector busy.
+    lines, faults = list[int](), {}
+    for line, cells, fault in rows:
+        if len(cells) != width:
+            if not fault and "".join(cells[width:]).strip():
+                fault = f"the row has {len(cells)} cells, but the header has {width}; {remedy}"
+            cells = [*cells, *[""] * width][:width]
+        if fault:
+            faults[len(lines)] = fault
+        flat += cells
+        lines.append(line)
+    columns = {str(n): pa.array(flat[n::width], pa.string()) for n in range(width)}
+    return Chunk(pa.record_batch(columns), lines, faults)
 
 
-def grid_table(
-    header: Header, blocks: Callable[[], Iterator[TextRows | EvenRows]], place: str, hint: str
-) -> Table:
-    """The rows under the header. `hint` is the remedy for a row with too many cells."""
-    names = distinct_names(header.cells)
+def grid_table(header: Header, blocks: Callable[[], Iterator[Chunk]], place: str) -> Table:
+    """The rows under the header, without blank ones and without unnamed columns that are empty."""
+
+    def below_header() -> Iterator[Chunk]:
+        for block in blocks():
+            columns = list(map(as_text, block.cells.columns))
+            kept = np.array(reduce(pc.or_, map(pc.is_valid, columns)))
+            kept[list(block.faults)] = True
+            lines = np.asarray(block.places)
+            if len(rows := np.flatnonzero(kept & (lines > header.line))):
+                faults = {
+                    int(np.searchsorted(rows, row)): reason
+                    for row, reason in block.faults.items()
+                    if lines[row] > header.line
+                }
+                cells = pa.record_batch(columns, block.cells.column_names)
+                yield Chunk(cells.take(rows), lines[rows].tolist(), faults)
+
+    empty = {n for n, name in enumerate(header.cells) if not name.strip()}
+    for chunk in below_header() if empty else ():
+        if not (empty := {n for n in empty if chunk.cells[n].null_count == len(chunk.cells)}):
+            break
+    used = [n for n in range(len(header.cells)) if n not in empty] or [0]
+    every_name = distinct_names(header.cells[: used[-1] + 1])
+    names = [every_name[n] for n in used]
 
     def chunks() -> Iterator[Chunk]:
-        for rows in blocks():
-            if (chunk := _columns(rows, names, header.line, hint)).places:
-                yield chunk
+        for chunk in below_header():
+            yield Chunk(chunk.cells.select(used).rename_columns(names), chunk.places, chunk.faults)
 
     return Table(pa.schema([(name, pa.string()) for name in names]), chunks, place, typed=False)
-
-
-def _columns(rows: TextRows | EvenRows, names: Sequence[str], header_line: int, hint: str) -> Chunk:
-    cells, offsets, lines = rows.arrays()
-    cells = pc.utf8_trim_whitespace(cells)
-    filled = np.flatnonzero(pc.binary_length(cells).to_numpy())
-    widths = np.diff(offsets)
-    row = np.repeat(np.arange(len(lines)), widths)[filled]
-    column = filled - offsets[row]
-
-    kept = np.isin(lines, list(rows.faults))
-    kept[row] = True
-    kept &= lines > header_line
-    fits = column < len(names)
-    faults = {
-        int(lines[i]): f"the row has {widths[i]} cells, but the header has {len(names)}; {hint}"
-        for i in np.unique(row[~fits])
-    } | rows.faults
-
-    sources = np.full((len(names), len(lines)), -1)
-    sources[column[fits], row[fits]] = filled[fits]
-    columns = [cells.take(pa.array(source, mask=source < 0)) for source in sources[:, kept]]
-    places = lines[kept].tolist()
-    bad = np.flatnonzero(np.isin(lines[kept], list(faults))).tolist()
-    return Chunk(pa.record_batch(columns, names), places, {i: faults[places[i]] for i in bad})

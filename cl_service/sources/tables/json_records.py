@@ -14,9 +14,8 @@ import pyarrow as pa
 
 from cl_service.errors import UserError
 from cl_service.sources import limits
-from cl_service.sources.options import SourceOptions
 from cl_service.sources.tables.chunks import Chunk, Table, distinct_names, storable
-from cl_service.sources.tables.text_files import find_encoding, line_blocks, line_fault
+from cl_service.sources.tables.text_files import line_blocks, line_fault
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 _CHUNK_RECORDS = 2_048  # Few, since a record with an embedding takes 25 kB as Python objects.
@@ -26,12 +25,11 @@ _Records: TypeAlias = Iterator[tuple[int, dict[str, Any] | str]]
 """Each record with its number; in place of a bad one, the reason."""
 
 
-def open_records(path: Path, options: SourceOptions) -> Table:
-    encoding = find_encoding(path, options.encoding)
+def open_records(path: Path, encoding: str) -> Table:
     if _has_record_per_line(path, encoding):
-        return _table(lambda: _line_records(path, encoding), "line {}")
+        return records_table(lambda: _line_records(path, encoding), "line {}")
     document = _Document(path, encoding)
-    return _table(lambda: enumerate(map(_checked, document.records()), 1), "record {}")
+    return records_table(lambda: enumerate(map(_checked, document.records()), 1), "record {}")
 
 
 def _has_record_per_line(path: Path, encoding: str) -> bool:
@@ -155,7 +153,7 @@ class _Document:
         except (ijson.JSONError, UnicodeError) as error:
             cause = " ".join(str(error).split()).removesuffix(" (right here) ------^")
             raise UserError(
-                f"{self.path.name} is not valid JSON ({cause}). Mend it there."
+                f"{self.path.name} is not valid JSON ({cause}).", "Correct it there."
             ) from error
 
 
@@ -163,7 +161,7 @@ def _holds_rows(member: str) -> bool:
     return member.endswith(".item") and member not in ("licenses.item", "categories.item")
 
 
-def _table(records: Callable[[], _Records], place: str) -> Table:
+def records_table(records: Callable[[], _Records], place: str) -> Table:
     # Any record may bring a new member or a new type, so the schema takes a pass of its own.
     kinds: dict[str, set[Any]] = defaultdict(set)
     for _, record in records():

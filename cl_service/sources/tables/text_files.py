@@ -12,11 +12,11 @@ from cl_service.sources import limits
 
 # What Windows, Excel and Unix tools write. Rarer ones would only win on short files by chance.
 _USUAL_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "mac-roman"),
     *("cp932", "cp949", "gb18030", "big5"),
 )
-_SAMPLE_BYTES = 1 << 16
+_DETECTED_BYTES = 1 << 24
 _BLOCK_CHARACTERS = 1 << 20
 
 
@@ -25,13 +25,10 @@ def find_encoding(path: Path, named: str | None = None) -> str:
         try:
             "".encode(named)
         except LookupError:
-            raise UserError(f"--encoding {named} is unknown. Try utf-8 or cp1252.") from None
+            raise UserError(f"The encoding {named} is unknown.", "Try utf-8 or cp1252.") from None
         return named
     with path.open("rb") as file:
-        # ASCII says nothing about the encoding, and a file's first accent may come late.
-        blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-        sample = next((block for block in blocks if not block.isascii() or 0 in block), b"")
-    return _detect(sample, _USUAL_ENCODINGS)
+        return _detect(file.read(_DETECTED_BYTES), _USUAL_ENCODINGS)
 
 
 def decode(raw: bytes) -> str:
@@ -39,8 +36,9 @@ def decode(raw: bytes) -> str:
     return raw.decode(_detect(raw, ("utf-8", "utf-8-sig", "utf-16", "cp1252")), errors="replace")
 
 
-def _detect(sample: bytes, encodings: tuple[str, ...]) -> str:
-    return chardet.detect(sample, include_encodings=encodings)["encoding"] or "utf-8"
+def _detect(raw: bytes, encodings: tuple[str, ...]) -> str:
+    found = chardet.detect(raw, max_bytes=_DETECTED_BYTES, include_encodings=encodings)["encoding"]
+    return found if found and found != "ascii" else "utf-8"
 
 
 def line_blocks(path: Path, encoding: str) -> Iterator[list[str]]:

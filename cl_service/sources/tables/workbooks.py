@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ import openpyxl
 from python_calamine import CalamineWorkbook
 
 from cl_service.errors import UserError
+from cl_service.sources import limits
 from cl_service.sources.options import SourceOptions
-from cl_service.sources.tables.chunks import CHUNK_ROWS, Table, storable
-from cl_service.sources.tables.grid import HEAD_ROWS, TextRows, find_header, grid_table
+from cl_service.sources.tables.chunks import CHUNK_ROWS, Chunk, Table, storable
+from cl_service.sources.tables.grid import HEAD_ROWS, Row, as_chunk, find_header, grid_table
 
 # openpyxl streams, and knows the formats that show leading zeros. Calamine reads the other kinds.
 _STREAMED = (".xlsx", ".xlsm")
@@ -32,8 +33,8 @@ def open_workbook(path: Path, options: SourceOptions, expected: Collection[str])
         names = [name for name in sheets if name.lower() == options.sheet.lower()]
         if not names:
             raise UserError(
-                f"{path.name} has no sheet {options.sheet}. "
-                f"--sheet takes one of: {', '.join(sheets)}."
+                f"{path.name} has no sheet {options.sheet}.",
+                f"--sheet takes one of: {', '.join(sheets)}.",
             )
     else:
         names = [name for name, visible in sheets.items() if visible]
@@ -41,7 +42,7 @@ def open_workbook(path: Path, options: SourceOptions, expected: Collection[str])
     headers = {
         name: header
         for name in names
-        if (header := find_header(next(_rows(path, name, HEAD_ROWS), TextRows()), expected))
+        if (header := find_header(next(_rows(path, name, HEAD_ROWS), []), expected))
     }
     if not headers:
         raise UserError(f"{path.name} has no header and no rows.")
@@ -50,14 +51,15 @@ def open_workbook(path: Path, options: SourceOptions, expected: Collection[str])
     best = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(best) > 1:
         raise UserError(
-            f"{path.name} has several tables. Choose one with --sheet: {', '.join(best)}."
+            f"{path.name} has several tables.", f"Choose one with --sheet: {', '.join(best)}."
         )
-    return grid_table(
-        headers[best[0]],
-        lambda: _rows(path, best[0], CHUNK_ROWS),
-        "row {}",
-        "give each column a name",
-    )
+    header = headers[best[0]]
+
+    def chunks() -> Iterator[Chunk]:
+        for rows in _rows(path, best[0], CHUNK_ROWS):
+            yield as_chunk(rows, len(header.cells), "give each column a name")
+
+    return grid_table(header, chunks, "row {}")
 
 
 @contextmanager
@@ -67,19 +69,17 @@ def _readable(path: Path) -> Iterator[None]:
             yield
     except Exception as error:  # A damaged workbook raises errors of zip, XML and any other kind.
         raise UserError(
-            f"{path.name} cannot be read as a workbook ({error}). "
-            "Save it again, without a password."
+            f"{path.name} cannot be read as a workbook ({error}).",
+            "Save it again, without a password.",
         ) from error
 
 
-def _rows(path: Path, sheet: str, size: int) -> Iterator[TextRows]:
-    numbered = enumerate(_cells(path, sheet), 1)
+def _rows(path: Path, sheet: str, size: int) -> Iterator[list[Row]]:
+    numbered = starmap(Row, enumerate(_cells(path, sheet), 1))
     while True:
-        rows = TextRows()
         with _readable(path):
-            for number, cells in islice(numbered, size):
-                rows.add(number, cells)
-        if not rows.lines:
+            rows = list(islice(numbered, size))
+        if not rows:
             return
         yield rows
 
@@ -87,9 +87,12 @@ def _rows(path: Path, sheet: str, size: int) -> Iterator[TextRows]:
 def _cells(path: Path, sheet: str) -> Iterator[list[str]]:
     if path.suffix.lower() in _STREAMED:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+            width = min(workbook[sheet].max_column or 0, limits.COLUMNS)
             workbook[sheet].reset_dimensions()  # Some writers state a wrong size.
             for row in workbook[sheet].iter_rows():
-                yield [_text(cell.value, cell.number_format) for cell in row]
+                yield [_text(cell.value, cell.number_format) for cell in row] + [""] * (
+                    width - len(row)
+                )
     else:
         with CalamineWorkbook.from_path(path) as other:
             for values in other.get_sheet_by_name(sheet).to_python(skip_empty_area=False):

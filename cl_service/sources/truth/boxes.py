@@ -59,7 +59,7 @@ def read_boxes(path: Path) -> Annotations:
             annotations |= _read_voc(file)
         return annotations
     except OSError as error:
-        raise UserError(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+        raise UserError(f"Cannot read {file}: {error.strerror}.", "Check the path.") from error
     except (KeyError, TypeError, ValueError, SyntaxError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise UserError(f"{file} cannot be read as boxes: {reason}.") from error

@@ -12,12 +12,14 @@ from cl_service.errors import UserError
 from cl_service.progress import Advance, Progress
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.tables.cells import as_json, as_text, is_structured
+from cl_service.sources.tables.chunks import Table
 from cl_service.sources.tables.column_types import TypedColumns
 from cl_service.sources.tables.formats import open_table
 from cl_service.sources.text.labels import normalise
 from cl_service.store.database import Database
 from cl_service.store.exchange import imports
 
+_TOTAL = r"(?i)^((grand |sub)?totals?|sum):?$"
 _SQL_TYPES = (
     (pa.types.is_boolean, "boolean"),
     (pa.types.is_uint64, "numeric"),
@@ -45,7 +47,7 @@ class ImportedTable:
 
 def import_table(
     database: Database,
-    file: Path,
+    given: Path | Table,
     name: str | None,
     options: SourceOptions,
     *,
@@ -54,24 +56,27 @@ def import_table(
     progress: Progress,
 ) -> ImportedTable:
     """Load a file whole or not at all. Names become lower case, so that they need no quotes."""
-    name = _identifier(name or file.stem)
+    if not name and isinstance(given, Table):
+        raise UserError("A DataFrame has no name for the table to take.", "Give one with --table.")
+    name = _identifier(given.stem if isinstance(given, Path) and not name else str(name))
     if not name:
-        raise UserError("A table's name needs a letter or a digit. Give one with --table.")
+        raise UserError("A table's name needs a letter or a digit.", "Give one with --table.")
     if not replace:
         imports.require_absent(database, name)
-    table = open_table(file, options)
+    table = open_table(given, options) if isinstance(given, Path) else given
     batches: Iterator[pa.RecordBatch]
     if table.typed:
         types = [_sql_type(field.type) for field in table.schema]
         batches = (_for_copy(batch, types) for batch in table.batches())
-        notes = []
+        notes: list[str] = []
     else:
-        typed = TypedColumns(table, decimal, options.date_format)
-        types, batches, notes = typed.types, typed.batches(), typed.notes
+        typed = TypedColumns(table.columns, table.batches(), decimal, options.date_format)
+        types, notes = list(typed.types.values()), typed.notes
+        batches = (_converted(batch, typed, notes) for batch in table.batches())
     columns = dict(zip(_column_names(table.columns), types, strict=True))
     with progress.bar("Importing", unit="rows") as advance:
         rows = imports.load(database, name, columns, _counted(batches, advance), replace)
-    for note in notes:
+    for note in dict.fromkeys(notes):
         progress.note(note)
     return ImportedTable(imports.quoted(database, name), columns, rows)
 
@@ -96,13 +101,20 @@ def _sql_type(kind: pa.DataType) -> str:
     return next((name for test, name in _SQL_TYPES if test(kind)), "text")
 
 
+def _converted(batch: pa.RecordBatch, typed: TypedColumns, notes: list[str]) -> pa.RecordBatch:
+    """The rows as SQL reads them. A row of totals adds to the notes."""
+    for total in batch[0].filter(pc.match_substring_regex(batch[0], _TOTAL))[:1]:
+        notes.append(f"A row begins with {total}: unless you delete it, sums count twice.")
+    return pa.record_batch({name: typed.convert(name, batch[name]) for name in typed.types})
+
+
 def _for_copy(batch: pa.RecordBatch, types: list[str]) -> pa.RecordBatch:
     def written(column: pa.Array, kind: str) -> pa.Array:
         match kind:
             case "text":
                 return as_text(column)
             case "jsonb":
-                return as_json(column, typed=True)
+                return as_json(column)
             case "bytea":
                 return pa.array([v if v is None else f"\\x{v.hex()}" for v in column.to_pylist()])
             case "interval":

@@ -93,10 +93,17 @@ def test_untidy_layouts(clean, tmp_path, rows):
     assert read(tmp_path / "manifest.xlsx")[1] == clean
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "cp932"])
-def test_legacy_encodings_are_found_from_a_late_accent(tmp_path, encoding):
-    caption = {"cp1251": "красный цветок в поле", "cp932": "東京の公園に咲く赤い花"}[encoding]
-    text = "image,caption\n" + "a.jpg,plain\n" * 6000 + f"b.jpg,{caption}\n" * 20
+@pytest.mark.parametrize(
+    ("encoding", "plain_rows", "caption"),
+    [
+        ("cp1251", 100, "красный цветок в поле"),
+        ("cp932", 6_000, "東京の公園に咲く赤い花"),
+        ("cp1252", 30_000, "Café crème"),
+        ("utf-8", 30_000, "Café crème"),
+    ],
+)
+def test_encodings_are_found_from_a_late_accent(tmp_path, encoding, plain_rows, caption):
+    text = "image,caption\n" + "a.jpg,plain\n" * plain_rows + f"b.jpg,{caption}\n" * 20
     assert column(write(tmp_path, text, encoding=encoding), "caption")[-1] == caption
 
 
@@ -269,3 +276,30 @@ def test_a_garbled_line_costs_no_good_row(tmp_path_factory, junk, position):
     source, rows = read(path)
     assert len(rows) + source.problems.count == source.rows
     assert {row["key"] for row in rows} >= {"k0", "k1", "k2"}
+
+
+@pytest.mark.parametrize("header", ["filename,kind,content", "Datei,Art,Inhalt"])
+@pytest.mark.parametrize("ending", [".jpg", ""])
+def test_a_data_row_never_becomes_the_header(tmp_path, header, ending):
+    text = f"{header}\na{ending},scan,map\nb{ending},scan,plan\nc{ending},photo,caption\n"
+    table = open_table(write(tmp_path, text), expected={"filename", "photo", "caption"})
+    assert (table.columns, len(table.head)) == (header.split(","), 3)
+
+
+def test_a_file_without_a_header_loses_no_row(tmp_path):
+    path = write(tmp_path, "a.jpg,photo\nb.jpg,map")
+    with pytest.raises(UserError, match="has no header"):
+        read(path)
+    assert column(path, "tags", image="column_1", tags=("column_2",)) == [["photo"], ["map"]]
+
+
+def test_unnamed_columns_are_kept_only_if_some_row_uses_them(tmp_path):
+    rows = [["", "id", "name", "", "", ""], *[["", "1", "Tee", "", "", ""]] * 200]
+    rows.append(["", "2", "Cap", "red", "wool", ""])
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append([cell or None for cell in row])
+    workbook.save(tmp_path / "a.xlsx")
+    for path in (write(tmp_path, delimited(rows)), tmp_path / "a.xlsx"):
+        found = pa.Table.from_batches(open_table(path).batches()).to_pylist()
+        assert found[-1] == {"id": "2", "name": "Cap", "column_4": "red", "column_5": "wool"}

@@ -80,13 +80,14 @@ LAYOUTS = (
         "an Etsy export",
         "title description price tags image1",
         spare_key="title",
+        caption="title description",
         shop=True,
         # A listing with variants has a list of SKUs, which would join to nothing.
         edits=(("sku", "(?s).*,.*", ""), ("tags materials", "_", " ")),
     ),
     Layout(
         "Amazon listings",
-        "sellersku|itemsku itemname|productname",
+        "sellersku|itemsku",
         key="sellersku itemsku",
         image="imageurl mainimageurl otherimageurl",
         tags="itemtype itemtypekeyword",
@@ -99,6 +100,7 @@ LAYOUTS = (
         "id imagelink",
         image="imagelink additionalimagelink lifestyleimagelink",
         tags="producttype googleproductcategory",
+        caption="title description",
         shop=True,
         edits=_PATHS,
     ),

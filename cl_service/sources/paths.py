@@ -75,16 +75,17 @@ def resolve(written: pa.Array, place: Place) -> tuple[pa.Array, pa.Array]:
 
 
 def _resolve(written: pa.Array, base: str) -> tuple[pa.Array, pa.Array]:
-    unusual = pc.match_substring_regex(written, _UNUSUAL)
-    paths = pc.binary_join_element_wise(base, written, "")
-    if not pc.any(unusual).as_py():
-        return written, paths
-    finder = _Finder(base)
-    paths = rewrite(paths, unusual, lambda path: finder.locate(path.removeprefix(base)))
+    remote = pc.match_substring_regex(written, ADDRESS)
+    unusual = pc.and_not(pc.match_substring_regex(written, _UNUSUAL), remote)
+    paths = pc.if_else(remote, written, pc.binary_join_element_wise(base, written, ""))
+    if unusual.true_count:
+        finder = _Finder(base)
+        paths = rewrite(paths, unusual, lambda path: finder.locate(path.removeprefix(base)))
+    # An address's name is in one Unicode form too.
+    renamed = pc.or_(unusual, pc.invert(pc.string_is_ascii(written)))
+    names = pc.if_else(renamed, paths, written)
     return rewrite(
-        paths,
-        pc.is_valid(paths),
-        lambda path: unicodedata.normalize("NFC", path.removeprefix(base)),
+        names, renamed, lambda path: unicodedata.normalize("NFC", path.removeprefix(base))
     ), paths
 
 
@@ -96,8 +97,6 @@ class _Finder:
         self._folders = functools.cache(self._seek)
 
     def locate(self, written: str) -> str:
-        if re.match(ADDRESS, written):
-            return written
         name = (
             unquote(written.removeprefix("file://")) if written.startswith("file://") else written
         )

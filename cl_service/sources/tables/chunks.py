@@ -54,7 +54,8 @@ class Table:
 
     def good_batches(self) -> Iterator[pa.RecordBatch]:
         for chunk in self.chunks():
-            yield chunk.cells.take(np.delete(np.arange(len(chunk.cells)), list(chunk.faults)))
+            good = np.delete(np.arange(len(chunk.cells)), list(chunk.faults))
+            yield chunk.cells.take(good) if chunk.faults else chunk.cells
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """All rows, for readers that may lose none: a bad row is an error."""

@@ -165,8 +165,17 @@ class TypedColumns:
 def number_columns(table: Table, columns: list[str], decimal: str | None) -> TypedColumns:
     """The types of those columns of text that begin with numbers. Only they need a full pass."""
     heads = {} if table.typed else {c: _values(table.head[c].unique()) for c in columns}
-    numeric = [c for c, texts in heads.items() if _all_fit(texts, ".") or _all_fit(texts, ",")]
+    numeric = [
+        column
+        for column, texts in heads.items()
+        if _all_fit(texts, ".") or _all_fit(texts, ",") or _mostly_amounts(texts)
+    ]
     return TypedColumns(numeric, table.good_batches(), decimal)
+
+
+def _mostly_amounts(texts: pa.Array) -> bool:
+    amounts = pc.match_substring_regex(texts, _AMOUNT)
+    return bool(amounts.true_count > amounts.false_count)
 
 
 def _values(texts: pa.Array) -> pa.Array:

@@ -29,10 +29,7 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.ROW_CHARACTERS))
 def open_delimited(
     path: Path, encoding: str, options: SourceOptions, expected: Collection[str]
 ) -> Table:
-    def lines() -> Iterator[str]:
-        return chain.from_iterable(line_blocks(path, encoding))
-
-    head = list(islice(lines(), HEAD_ROWS))
+    head = list(islice(chain.from_iterable(line_blocks(path, encoding)), HEAD_ROWS))
     filled = [line for line in head if line.strip()]
     if sum(bool(_TOKEN_LINE.match(line[:1000])) for line in filled) > len(filled) / 2:
         header = Header(["image", "caption"], line=0, known=2, agreeing=len(filled))
@@ -82,7 +79,7 @@ def _chunks(blocks: Iterable[list[str]], separator: str, width: int) -> Iterator
 
 def _split_evenly(lines: list[str], separator: str, width: int) -> pa.RecordBatch | None:
     """Split by Arrow, many times faster, if each line is a whole row as wide as the header."""
-    if not lines or lines[-1].count('"') % 2 or max(map(len, lines)) > limits.ROW_CHARACTERS:
+    if not lines or lines[-1].count('"') % 2 or _has_long(lines):
         return None
     text = "".join(lines)
     # Arrow does not see a quote behind spaces as the start of a cell.
@@ -108,8 +105,10 @@ def _split(
 
     If `more` lines follow, those of a row that is not yet complete are added to `rest`.
     """
-    faults = {index: fault for index, fault in enumerate(map(line_fault, lines)) if fault}
-    readable = ["\n" if index in faults else line for index, line in enumerate(lines)]
+    faults, readable = {}, lines
+    if line_fault("".join(line for line in lines if not line.isascii())) or _has_long(lines):
+        faults = {index: fault for index, fault in enumerate(map(line_fault, lines)) if fault}
+        readable = ["\n" if index in faults else line for index, line in enumerate(lines)]
     done = 0
     while done < len(lines):
         start, unread = done, map(readable.__getitem__, range(done, len(lines)))
@@ -120,7 +119,7 @@ def _split(
                 fault = (
                     next(filter(None, map(faults.get, range(done, end))), None) if faults else None
                 )
-                yield Row(first + done, cells, fault)
+                yield first + done, cells, fault
                 done = end
         except csv.Error:
             if more and rest is not None and start + reader.line_num == len(lines):
@@ -130,20 +129,24 @@ def _split(
             done += 1
 
 
+def _has_long(lines: list[str]) -> bool:
+    return max(map(len, lines), default=0) > limits.ROW_CHARACTERS
+
+
 def _misquoted(line: str, number: int, separator: str) -> Row:
     if separator == "\t":  # Such files are mostly written without quoting: a quote is just text.
-        return Row(number, line.split(separator))
+        return number, line.split(separator), None
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     fault = 'a quote is never closed; close it, or write it twice ("")'
-    return Row(number, cells, fault if line.count('"') % 2 else None)
+    return number, cells, fault if line.count('"') % 2 else None
 
 
 def _token_chunks(blocks: Iterable[list[str]]) -> Iterator[Chunk]:
     def row(number: int, line: str) -> Row:
         if not (fault := line_fault(line)) and (match := _TOKEN_LINE.match(line)):
-            return Row(number, match.groups())
+            return number, match.groups(), None
         wrong = "the line is not of the form FILE#NUMBER, a tab, a caption"
-        return Row(number, (), fault or (wrong if line.strip() else None))
+        return number, (), fault or (wrong if line.strip() else None)
 
     first = 1
     for lines in blocks:

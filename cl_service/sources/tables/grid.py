@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,12 +20,8 @@ HEAD_ROWS = 100
 """The header is sought among so many rows."""
 _FILE = re.compile(f"{PICTURE}|{ADDRESS}")
 
-
-class Row(NamedTuple):
-    line: int
-    cells: Sequence[str]
-    fault: str | None = None
-    """Why the row could not be split into cells."""
+Row: TypeAlias = tuple[int, Sequence[str], str | None]
+"""A line's number, its cells, and why it could not be split into cells if it could not."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +44,14 @@ def find_header(head: Iterable[Row], expected: Collection[str]) -> Header | None
 
     What stands above it is a title. `expected` holds plain names.
     """
-    rows = [(row, filled) for row in head if (filled := sum(bool(c.strip()) for c in row.cells))]
+    counted = ((line, cells, sum(bool(cell.strip()) for cell in cells)) for line, cells, _ in head)
+    rows = [row for row in counted if row[2]]
     if not rows:
         return None
-    widths = Counter(len(row.cells) for row, _ in rows)
-    usual = sorted(filled for _, filled in rows)[len(rows) // 2]
+    widths = Counter(len(cells) for _, cells, _ in rows)
+    usual = sorted(filled for _, _, filled in rows)[len(rows) // 2]
     best, full_lines = None, list[int]()
-    for position, ((line, cells, _), filled) in enumerate(rows):
+    for position, (line, cells, filled) in enumerate(rows):
         known = len({plain_name(cell) for cell in cells if len(cell) < 100} & set(expected))
         header = Header(cells, line, known, widths[len(cells)])
         # A header may leave one column unnamed, as pandas does its index.
@@ -66,13 +63,13 @@ def find_header(head: Iterable[Row], expected: Collection[str]) -> Header | None
             chosen = known > best.known if best else full or known > (filled <= usual / 2)
         elif not best or any(cell.strip().isdigit() for cell in cells):
             chosen = False
-        elif line > rows[position - 1][0].line + 1:  # A blank row may end a title of full rows.
+        elif line > rows[position - 1][0] + 1:  # A blank row may end a title of full rows.
             chosen = known > best.known and position < 10 and not best.known > 1
         else:  # Amazon's templates have a row of labels above the names.
             chosen = known > 2 and line <= full_lines[0] + 2
         best = header if chosen else best
         full_lines += [line] * full
-    return best or Header(rows[0][0].cells, rows[0][0].line, 0, widths[len(rows[0][0].cells)])
+    return best or Header(rows[0][1], rows[0][0], 0, widths[len(rows[0][1])])
 
 
 def as_chunk(rows: Iterable[Row], width: int, remedy: str) -> Chunk:

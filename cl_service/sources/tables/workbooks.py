@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, time
-from itertools import islice, starmap
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -75,10 +75,10 @@ def _readable(path: Path) -> Iterator[None]:
 
 
 def _rows(path: Path, sheet: str, size: int) -> Iterator[list[Row]]:
-    numbered = starmap(Row, enumerate(_cells(path, sheet), 1))
+    numbered = ((line, cells, None) for line, cells in enumerate(_cells(path, sheet), 1))
     while True:
         with _readable(path):
-            rows = list(islice(numbered, size))
+            rows: list[Row] = list(islice(numbered, size))
         if not rows:
             return
         yield rows

@@ -32,8 +32,8 @@ _WRITTEN_LIST = r"(?s)^(\[.*\]|\{.*\})$"
 _QUOTED = re.compile(r"""(["'])(.*?)\1(?=\s*(?:[,\]}]|["']))""")
 # What databases, pandas and spreadsheets write in an empty cell.
 _EMPTY = frozenset(("", "-", "n/a", "#n/a", "nan", "null", "none", "\\n"))
-_YES = ("1", "1.0", "+1", "true", "yes", "y", "x")
-_NO = ("0", "0.0", "-1", "-1.0", "false", "no", "n", *_EMPTY)
+_YES = re.compile(r"\+?1(\.0+)?(e\+?0+)?|true|yes|y|x")
+_NO = re.compile(r"([-−]1|0)(\.0+)?(e\+?0+)?|false|no|n")
 
 
 def read_tags(
@@ -73,15 +73,19 @@ def is_one_hot(column: pa.Array) -> bool:
     """Whether all cells say yes or no."""
     if is_structured(column.type) or holds_bytes(column.type):
         return False
-    return not pc.is_in(
-        pc.utf8_lower(as_text(column).drop_null()), pa.array(_YES + _NO)
-    ).false_count
+    return all(_answer(text) is not None for text in as_text(column).unique().to_pylist())
+
+
+def _answer(cell: str | None) -> bool | None:
+    text = normalise(cell or "")
+    return False if text in _EMPTY or _NO.fullmatch(text) else _YES.fullmatch(text) and True
 
 
 def one_hot_tags(name: str, column: pa.Array) -> pa.Array:
     """Lists with the column's name, where a cell is neither blank nor says no."""
-    answers = pc.utf8_lower(as_text(column)).fill_null("")
-    yes = np.array(pc.invert(pc.is_in(answers, pa.array(_NO))))
+    cells = as_text(column).fill_null("").dictionary_encode()
+    answers = [_answer(text) is not False for text in cells.dictionary.to_pylist()]
+    yes = np.array(answers, bool)[cells.indices.to_numpy()]
     offsets = pa.array(np.concatenate([[0], yes.cumsum()]), pa.int32())
     return pa.ListArray.from_arrays(offsets, pa.repeat(name.replace("_", " "), int(yes.sum())))
 

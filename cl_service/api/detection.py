@@ -7,6 +7,7 @@ from pathlib import Path
 from cl_service.api.base import CollectionPart, listed
 from cl_service.errors import UserError
 from cl_service.store.database import Rows
+from cl_service.workflows.detection import MIN_SCORE
 from cl_service.workflows.lookups import ImageLike
 
 
@@ -19,7 +20,7 @@ class Detection(CollectionPart):
         concepts: Sequence[str] = (),
         *,
         route: str = "patches",
-        min_score: float = 0.1,
+        min_score: float = MIN_SCORE,
         k: int | None = None,
         draw: str | os.PathLike[str] | None = None,
         allow_private_hosts: bool = False,
@@ -41,7 +42,10 @@ class Detection(CollectionPart):
         search = searching.prepare(self.database, record, listed(concepts), route, files)
         if detach:
             if images or draw:
-                raise UserError("--detach searches the whole collection: give no IMAGE or --draw.")
+                raise UserError(
+                    "A detached search covers the whole collection, and draws nothing.",
+                    "Leave out the images and --draw, or --detach.",
+                )
             job_id = searching.leave_to_workers(self.database, record, search, self.progress)
             return Rows(["job_id"], [[job_id]])
         folder = None if draw is None else Path(draw)
@@ -58,7 +62,7 @@ class Detection(CollectionPart):
         route: str = "patches",
         allow_private_hosts: bool = False,
     ) -> Rows:
-        """Each class's `ap50` and `corloc`, and last their mean, after detecting what is lacking.
+        """Each class's `ap50` and `corloc`, and last their mean, detecting first if need be.
 
         `truth` is Pascal VOC XML (a file or a folder), COCO JSON or a table of boxes. A true box
         under `min_area`, a share of its picture, is ignored as VOC ignores difficult ones.
@@ -67,7 +71,7 @@ class Detection(CollectionPart):
         from cl_service.workflows.evaluation.boxes import evaluate, read_truth
 
         if not 0 <= min_area < 1:
-            raise UserError("The least area is a share of the picture: 0.02 stands for 2%.")
+            raise UserError("The minimum area is a share of the picture: 0.02 stands for 2%.")
         database, record, progress = self.database, self.record, self.progress
         files = FileReader(allow_private_hosts)
         boxes = read_truth(database, record, Path(truth), progress, files, min_area)

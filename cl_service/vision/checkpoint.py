@@ -36,8 +36,8 @@ def verified_weights(spec: EncoderSpec) -> list[Path]:
     """The weights' files. Unlike a commit on the hub, a local folder can change."""
     if Path(spec.name).is_absolute() and current_revision(spec.name) != spec.revision:
         raise UserError(
-            f"The weights in {spec.name} are not those that embedded this collection. "
-            "Put them back, or change the collection's encoder."
+            f"The weights in {spec.name} are not those that embedded this collection.",
+            "Put them back, or change the collection's encoder.",
         )
     return weight_files(spec.name, spec.revision)
 

@@ -57,7 +57,7 @@ def find_by_patches(encoder: Encoder, picture: Picture, score: Scorer) -> list[l
     """
     rows, columns = _grid(picture.image)
     if not isinstance(tower := encoder.image_tower, ImageTower):
-        raise UserError(f"The patches of {encoder.spec.name} cannot be read. Use --route paper.")
+        raise UserError(f"The patches of {encoder.spec.name} cannot be read.", "Use --route paper.")
     size = (columns * tower.patch_side, rows * tower.patch_side)
     with torch.inference_mode():
         pixels = encoder.to_pixels([picture.image.resize(size, encoder.spec.resample)])

@@ -70,7 +70,7 @@ def _captions(boxes: Sequence[Named]) -> dict[Corners, str]:
 
 
 def _visible(boxes: Sequence[Named]) -> Iterator[Named]:
-    """The boxes that are not weak, and not a second guess at what a better one has found."""
+    """Drop weak boxes, and those that repeat what a better box has found."""
     floor = _VISIBLE_SHARE * max((score for _, score, _ in boxes), default=0)
     for concept in dict.fromkeys(name for name, _, _ in boxes):
         own = [box for box in boxes if box[0] == concept]

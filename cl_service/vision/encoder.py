@@ -43,8 +43,8 @@ class Encoder:
     def text_tower(self) -> TextTower:
         if not self.spec.has_text:
             raise UserError(
-                f"The encoder {self.spec.name} has no text side. Use example images, "
-                "or a collection with a SigLIP or CLIP encoder."
+                f"The encoder {self.spec.name} has no text side.",
+                "Use example images, or a collection with a SigLIP or CLIP encoder.",
             )
         return TextTower(self.spec)
 
@@ -86,8 +86,8 @@ class Encoder:
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise UserError(
-                        f"The {self.device} device has too little free memory for {self.spec.name}."
-                        " Free some, or set CL_DEVICE=cpu."
+                        f"There is too little free memory on {self.device} for {self.spec.name}.",
+                        "Free some, or set CL_DEVICE=cpu.",
                     ) from None
                 self.batch_size = len(batch) // 2
         return embeddings
@@ -95,5 +95,5 @@ class Encoder:
 
 @functools.cache
 def load_encoder(spec: EncoderSpec) -> Encoder:
-    """The process's one encoder of that spec."""
+    """The encoder of that spec, loaded once per process."""
     return Encoder(spec)

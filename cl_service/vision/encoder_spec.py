@@ -52,7 +52,9 @@ def describe(name: str) -> EncoderSpec:
     if folder.is_dir():
         name = str(folder.resolve())
     elif folder.is_absolute():
-        raise UserError(f"There is no folder {name}. Give a model's folder or its name on the hub.")
+        raise UserError(
+            f"There is no folder {name}.", "Give a model's folder or its name on the hub."
+        )
     config = read_json(name, None, "config.json")
     family = config.get("model_type", "unknown")
     vision = config.get("vision_config", config)
@@ -64,8 +66,9 @@ def describe(name: str) -> EncoderSpec:
         width = None
     if not width:
         raise UserError(
-            f"{name} is a model of the type {family}, which cannot be an encoder. Choose a SigLIP, "
-            f"fixed-size SigLIP2 or CLIP model, such as {DEFAULT_ENCODER}, or an image backbone."
+            f"{name} is a model of the type {family}, which cannot be an encoder.",
+            f"Choose a SigLIP, fixed-size SigLIP2 or CLIP model, such as {DEFAULT_ENCODER}, "
+            "or an image backbone.",
         )
     processor = _image_processor(name)
     return EncoderSpec(

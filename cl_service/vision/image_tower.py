@@ -21,7 +21,7 @@ class Patches(NamedTuple):
     attention: Tensor
     """(p,) the pooling's logits, averaged over its heads. They are higher on objects."""
     states: Tensor
-    """(2, p, width of the model) where the patches were read, and a sixth of the model earlier."""
+    """(2, p, width of the model) states at the layer read, and a sixth of the depth earlier."""
 
 
 class ImageTower:
@@ -180,6 +180,6 @@ class _ClassTokenPooling:
         return self._project(self._norm(final))
 
     def logits(self, tokens: Tensor) -> Tensor:
-        """(n, heads, t) of the class token's attention, but for a factor."""
+        """(n, heads, t) of the class token's attention, up to a constant factor."""
         queries, keys, _ = self._block.project(tokens)
         return torch.einsum("nhc,nhtc->nht", queries[:, :, 0], keys)

@@ -25,13 +25,13 @@ def find_file(name: str, revision: str | None, file: str) -> Path | None:
         return None
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
         raise UserError(
-            f"The encoder {name} is neither a folder nor a model that huggingface.co lets you "
-            "read. Check the name; a gated model needs HF_TOKEN."
+            f"The encoder {name} is neither a folder nor a readable model on huggingface.co.",
+            "Check the name; a gated model needs HF_TOKEN.",
         ) from None
     except Exception as error:  # The errors of its HTTP client come through as they are.
         raise UserError(
-            f"Could not download {file} of the encoder {name} ({type(error).__name__}). Check the "
-            "name, the connection to huggingface.co and the disk, or give --encoder a local folder."
+            f"Could not download {file} of the encoder {name} ({type(error).__name__}).",
+            "Check the name, the network and the disk, or give --encoder a local folder.",
         ) from error
 
 
@@ -46,8 +46,8 @@ def require_file(name: str, revision: str | None, file: str) -> Path:
     if path := find_file(name, revision, file):
         return path
     raise UserError(
-        f"The encoder {name} has no {file}. It must be a model saved by transformers, "
-        "with its preprocessor and with weights as safetensors."
+        f"The encoder {name} has no {file}.",
+        "It must be saved by transformers, with its preprocessor and with safetensors weights.",
     )
 
 

@@ -17,7 +17,7 @@ def propose(image: Image.Image) -> Floats:
         from cv2 import ximgproc
     except ImportError:
         raise UserError(
-            "The paper's route needs OpenCV: pip install opencv-contrib-python-headless."
+            "The paper's route needs OpenCV.", "Run `pip install opencv-contrib-python-headless`."
         ) from None
     image = image.copy()
     image.thumbnail((_LONGER_SIDE, _LONGER_SIDE))

@@ -1,4 +1,4 @@
-"""The application: its routes behind the guard, and how errors reach people."""
+"""The application: its routes behind the guard, and how errors are shown."""
 
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -10,12 +10,25 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
+from cl_service import errors
 from cl_service.api.service import Service
-from cl_service.errors import DatabaseUnavailableError, NotFoundError, UserError
 from cl_service.web.guard import Guard
 from cl_service.web.rendering import ASSETS, ASSETS_PATH, MAX_UPLOAD_MB, problem, render, wants_json
 from cl_service.web.routes import concepts, images, review, search, status, teaching
 from cl_service.web.visit import NothingLearntError
+
+# The status and the remedy for each class of error. The first that fits applies.
+_ANSWERS = {
+    errors.NotFoundError: (404, ""),
+    errors.ConflictError: (409, ""),
+    errors.ConfirmationError: (409, ""),
+    errors.PrivateHostError: (400, "The web interface does not read from private addresses."),
+    errors.DatabaseUnavailableError: (503, "Check that the database is running, and try again."),
+    errors.TransientError: (503, "Try again in a moment."),
+    errors.DiskFullError: (507, "Free some space on the server, and try again."),
+    errors.UserError: (400, ""),
+    errors.Error: (500, "The server's log may have the details."),
+}
 
 
 def create_app(
@@ -41,7 +54,7 @@ def create_app(
         app.include_router(section.api, prefix="/api", dependencies=described)
         app.include_router(section.pages, include_in_schema=False)
     app.mount(ASSETS_PATH, StaticFiles(directory=ASSETS))
-    for kind in (UserError, HTTPException, RequestValidationError, Exception):
+    for kind in (errors.Error, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, token=token, hosts=hosts)
     return app
@@ -51,12 +64,9 @@ async def _explain(request: Request, error: Exception) -> Response:
     match error:
         case NothingLearntError() if not wants_json(request):
             return render("welcome.html", collection=None)
-        case NotFoundError():
-            return problem(request, 404, str(error))
-        case DatabaseUnavailableError():
-            return problem(request, 503, str(error))
-        case UserError():
-            return problem(request, 400, str(error))
+        case errors.Error():
+            code, remedy = next(said for kind, said in _ANSWERS.items() if isinstance(error, kind))
+            return problem(request, code, f"{error.cause} {remedy}".strip())
         case HTTPException(status_code=404):
             return problem(request, 404, "There is nothing at this address.")
         case HTTPException():
@@ -64,4 +74,4 @@ async def _explain(request: Request, error: Exception) -> Response:
         case RequestValidationError():
             reasons = (f"{found['loc'][-1]}: {found['msg']}." for found in error.errors()[:5])
             return problem(request, 422, "\n".join(reasons))
-    return problem(request, 500, "Something went wrong. The server's terminal has the details.")
+    return problem(request, 500, "Something went wrong. The server's log has the details.")

@@ -1,4 +1,4 @@
-"""Who may ask: the token, the Host and Origin checks, and the headers that confine the browser."""
+"""Access control: the token, the Host and Origin checks, and the security headers."""
 
 import secrets
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _HEADERS = {
 
 
 class Guard:
-    """Middleware that lets through only our own pages' requests, made by the token's holder."""
+    """Middleware that accepts only same-origin requests that have the token."""
 
     def __init__(self, app: ASGIApp, token: str, hosts: Sequence[str]) -> None:
         """Each of `hosts` is `name:port`, or a name alone for any port."""
@@ -36,7 +36,7 @@ class Guard:
         if scope["type"] != "http":
             return
 
-        async def send_confined(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
@@ -45,7 +45,7 @@ class Guard:
                 headers.setdefault("Cache-Control", caching)
             await send(message)
 
-        await (self._own_answer(Request(scope)) or self._app)(scope, receive, send_confined)
+        await (self._own_answer(Request(scope)) or self._app)(scope, receive, send_with_headers)
 
     def _own_answer(self, request: Request) -> Response | None:
         path, host = request.scope["path"], request.headers.get("host", "").lower()
@@ -53,7 +53,9 @@ class Guard:
             return PlainTextResponse("ok\n")
         name, port = _split(host)
         if not {name, f"{name}:{port}"} & self._hosts:
-            message = f"This server does not go by {host!r}. To allow it, pass --allow-host.\n"
+            message = (
+                f"This server does not accept the host {host!r}. Start it with --allow-host.\n"
+            )
             return PlainTextResponse(message, 403)
         if _is_foreign(request, host):
             return PlainTextResponse("Requests from other origins are refused.\n", 403)
@@ -96,7 +98,7 @@ def _split(host: str) -> tuple[str, str]:
 
 
 def _is_foreign(request: Request, host: str) -> bool:
-    """Whether another origin's page, be it on another port, does more than link to us."""
+    """Whether the request comes from another origin or port, and is not just a followed link."""
     headers = request.headers
     if "origin" in headers and headers["origin"] not in (f"http://{host}", f"https://{host}"):
         return True

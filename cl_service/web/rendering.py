@@ -1,4 +1,4 @@
-"""Templates, and the ways in which they write numbers."""
+"""Rendering templates and error pages."""
 
 import hashlib
 import json
@@ -11,6 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
+
+from cl_schema.addresses import without_secrets
 
 MAX_UPLOAD_MB = 50
 ASSETS = Path(__file__).with_name("static")
@@ -31,6 +33,7 @@ def problem(
     request: Request, status: int, message: str, headers: Mapping[str, str] | None = None
 ) -> Response:
     """An error: JSON for the API and for a part of a page, else a page that needs no database."""
+    message = without_secrets(message)
     if wants_json(request) or request.scope["path"].startswith("/parts/"):
         return JSONResponse({"detail": message}, status, headers)
     collection = request.query_params.get("collection")

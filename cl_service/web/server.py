@@ -58,8 +58,8 @@ def _token() -> str:
     token = os.environ.get("CL_WEB_TOKEN") or secrets.token_urlsafe(24)
     if not re.fullmatch(r"[\w.~-]{16,}", token, re.ASCII):
         raise UserError(
-            "CL_WEB_TOKEN must be 16 or more letters, digits, dots, dashes or underscores. "
-            "`openssl rand -hex 24` makes a good one."
+            "CL_WEB_TOKEN must be 16 or more letters, digits, dots, dashes or underscores.",
+            "`openssl rand -hex 24` makes a good one.",
         )
     return token
 
@@ -71,7 +71,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0]
         raise UserError(
-            f"Cannot listen on port {port} of {host}: {reason}. Choose another --port or --host."
+            f"Cannot listen on port {port} of {host}: {reason}.", "Choose another --port or --host."
         ) from None
     # Accepted connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

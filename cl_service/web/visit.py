@@ -11,9 +11,9 @@ from starlette.responses import HTMLResponse
 from cl_service.api.collection import Collection
 from cl_service.api.service import Service
 from cl_service.errors import NotFoundError
+from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.web.rendering import render
-from cl_service.workflows.browsing import status
 from cl_service.workflows.browsing.tiles import DEEPEST
 
 LARGEST_ID = 2**63 - 1
@@ -43,13 +43,13 @@ class Visit:
 
     @cached_property
     def names(self) -> list[str]:
-        return status.collection_names(self.database)
+        return collections.names(self.database)
 
     @cached_property
     def photos(self) -> Collection:
         """The collection asked for, else `default`, else the first."""
         if not self.names:
-            raise NothingLearntError("There is no collection yet. Run `conceptlearner learn`.")
+            raise NothingLearntError("There is no collection yet.")
         usual = "default" if "default" in self.names else self.names[0]
         return self.service.collection(self.wanted or usual)
 

@@ -8,6 +8,7 @@ import click
 from cl_cli.options import detach_option, given, hosts_option, limit, prints_rows, with_collection
 from cl_cli.output import remark
 from cl_cli.workers import report_detached
+from cl_service.workflows.detection import MIN_SCORE
 
 if TYPE_CHECKING:
     from cl_service.api.collection import Collection
@@ -31,7 +32,9 @@ if TYPE_CHECKING:
     help="One pass over the encoder's patches, or selective search and a pass for each crop.",
 )
 @click.option(
-    "--min-score", type=click.FloatRange(0, 1), help="List no weaker boxes.  [default: 0.1]"
+    "--min-score",
+    type=click.FloatRange(0, 1),
+    help=f"The lowest score to list.  [default: {MIN_SCORE}]",
 )
 @click.option(
     "--draw",
@@ -58,6 +61,8 @@ def detect(photos: "Collection", **options: Any) -> "Rows | None":
         return None
     if not rows:
         remark("No boxes: none of the concepts is likely enough in these images.")
+        if click.get_current_context().params["form"] == "table":
+            return None
     elif options["draw"]:
         remark(f"The pictures are in {options['draw']}.")
     return rows

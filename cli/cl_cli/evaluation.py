@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _existing = click.Path(exists=True, path_type=Path)
 _column = click.option(
-    "--column", metavar="NAME", help="The column of classes, if its name does not give it away."
+    "--column", metavar="NAME", help="The column of classes, if it is not found by its name."
 )
 
 
@@ -81,7 +81,7 @@ def evaluate(
     default="default",
     show_default=True,
     metavar="COLLECTION",
-    help="Whose detectors to choose from.",
+    help="The collection whose detectors to choose from.",
 )
 @click.option(
     "--method",

@@ -5,10 +5,12 @@ import time
 import numpy as np
 import pytest
 
+from cl_service import errors
+from cl_service.api.collection import Collection
 from cl_service.store.pages import details
 from cl_service.store.training.concepts import Draft
 from cl_service.workflows.training import scoring
-from tests.shop import make_shop
+from tests.shop import make_shop, write_manifest
 from tests.web.sites import served
 
 
@@ -181,6 +183,41 @@ def test_mistakes_get_a_message_and_no_server_error(site):
         site.get(path, status, **query)
     site.post("/judgements", {"concept": "bag", "verdicts": {999999: True}}, 404)
     site.post("/judgements", {"concept": "bag", "verdicts": {1: "perhaps"}}, 422)
+
+
+@pytest.mark.parametrize(
+    ("kind", "status"),
+    [
+        (errors.UserError, 400),
+        (errors.ConflictError, 409),
+        (errors.TransientError, 503),
+        (errors.DatabaseUnavailableError, 503),
+        (KeyError, 500),
+    ],
+)
+def test_an_error_shows_its_cause_and_no_command_line_advice(site, monkeypatch, kind, status):
+    def fail(*_):
+        raise kind("No luck with https://me:hunter2@example.com/a?sig=hunter2.", "Add --force.")
+
+    monkeypatch.setattr(Collection, "search", fail)
+    said = site.get("/api/search", status, text="bag").json()["detail"]
+    assert said.startswith("Something went wrong" if status == 500 else "No luck with https://")
+    assert "--force" not in said
+    assert "hunter2" not in said
+
+
+def test_no_page_shows_a_password_or_a_signature(service, tmp_path):
+    address = "https://me:hunter2@example.com/{}.jpg?w=9&X-Amz-Signature=hunter2".format
+    rows = [
+        {"sku": n, "image": address(n), "caption": f"From {address(n)}", "zoom": address(n)}
+        for n in range(3)
+    ]
+    manifest, embeddings = write_manifest(tmp_path, rows, np.array([[0.0, 0], [1, 0], [0, 1]]))
+    service.collection().ingest(manifest, embeddings=embeddings, image="image", caption="caption")
+    with served(service) as site:
+        for path in ("/images/1", "/images/2", "/api/images/2", "/api/search", "/status"):
+            assert "example.com" in site.get(path).text
+            assert "hunter2" not in site.get(path).text
 
 
 def test_every_json_route_is_described(site):

@@ -105,18 +105,20 @@ def test_review_by_keyboard_and_in_bulk(visit, site, shop):
             action()
         return said()
 
+    # A variant shares its product's picture, and so would share its judgements.
+    shop.photos.remove_images(*(key for key in shop.truth if key.endswith("-XL")))
     page = visit(site)
     follow(page.get_by_role("link", name="Review"))
     page.get_by_label("Kind of issue").select_option("missing")
     page.wait_for_url(re.compile("issue=missing"))
     expect(page.locator(".suggestion .doubtful")).to_have_count(0)
-    page.goto("/review/label?label=floral&issue=missing")
+    follow(page.get_by_label("See all for floral"))
     first, second, *_ = shown(page, ".suggestion")
     assert after(lambda: page.keyboard.press("y")) == {first: True}
     assert after(lambda: page.keyboard.press("n")) == {first: True, second: False}
     assert after(lambda: page.keyboard.press("u")) == {first: True}
     accepted = after(page.get_by_role("button", name="Accept those in view").click)
-    assert len(accepted) > 1
+    assert len(accepted) > 3
     assert all(accepted.values())
     assert after(page.get_by_role("button", name="Undo").click) == {first: True}
 

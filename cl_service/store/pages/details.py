@@ -1,7 +1,13 @@
-"""What there is to show of one concept or one image. No query scans a large collection."""
+"""The details of one concept or one image. No query scans a large collection."""
 
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+
+from cl_schema.tables.images import images
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record, Rows
+from cl_service.store.database import Database, Rows
 from cl_service.store.training.concepts import LABEL_KINDS
 
 # How far down a concept's stored ranking these queries look.
@@ -16,27 +22,94 @@ _BEST = """SELECT image_id, score, present FROM cl_store.matches
            ORDER BY score DESC LIMIT %(best)s"""
 
 
-def concept(database: Database, collection_id: int, name: str) -> Record:
-    """The concept that answers to a name, and for a sub-concept's name also its `detector`."""
-    return database.row(
+@dataclass(frozen=True)
+class NamedConcept:
+    concept_id: int
+    name: str
+    detector: int | None
+    """The sub-concept's number, if the name given was a sub-concept's."""
+    kind: str
+    concept_collection: str
+    positives: int
+    visualness: float | None
+    visual: bool
+    threshold: float
+    trained_at: datetime
+
+
+@dataclass(frozen=True)
+class Subconcept:
+    detector: int
+    name: str
+    context: list[str]
+    positives: int
+    montage: list[int]
+
+
+@dataclass(frozen=True)
+class Tile:
+    image_id: int
+    key: str
+    caption: str | None
+    width: int | None
+    height: int | None
+    verdict: bool | None
+    """What a person said of this image and the concept."""
+    score: float | None = None
+    """A concept's log-odds, or a search's cosine."""
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class Label:
+    label: str
+    kind: str
+    is_concept: bool
+
+
+@dataclass(frozen=True)
+class Recognition:
+    concept: str
+    probability: float
+    verdict: bool | None = None
+
+
+@dataclass(frozen=True)
+class Box:
+    """In pixels of the upright, full-size image."""
+
+    concept: str
+    score: float
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+
+def concept(database: Database, collection_id: int, name: str) -> NamedConcept:
+    return database.all(
+        NamedConcept,
         """SELECT k.concept_id, k.name, k.kind, k.positives, k.visualness, k.visual, k.threshold,
-                  k.trained_at, source.name AS source, n.detector
+                  k.trained_at, source.name AS concept_collection, n.detector
            FROM cl_store.named_concept(%s, %s) n
            JOIN cl_store.concepts k USING (concept_id)
            JOIN cl_store.collections source USING (collection_id)""",
         [name, collection_id],
-    )
+    )[0]
 
 
-def subconcepts(database: Database, collection_id: int, concept_id: int, size: int) -> Rows:
-    """The concept's looks, each with the `images` that it prefers among the concept's best."""
-    return database.rows(
+def subconcepts(
+    database: Database, collection_id: int, concept_id: int, size: int
+) -> list[Subconcept]:
+    """The sub-concepts, each with its top `size` images among the concept's best."""
+    return database.all(
+        Subconcept,
         f"""WITH candidates AS MATERIALIZED (
                 SELECT image_id, embedding FROM cl_store.embeddings
                 WHERE image_id = ANY (ARRAY(SELECT image_id FROM ({_BEST}) best)))
             SELECT subconcept AS detector, s.name, s.context, s.positives,
                    ARRAY(SELECT image_id FROM candidates
-                         ORDER BY embedding <#> d.weights, image_id LIMIT %(size)s) AS images
+                         ORDER BY embedding <#> d.weights, image_id LIMIT %(size)s) AS montage
             FROM cl.subconcepts s JOIN cl.detectors d USING (concept_id, subconcept)
             WHERE concept_id = %(concept)s ORDER BY s.positives DESC, subconcept""",
         {"concept": concept_id, "collection": collection_id, "best": BEST // 2, "size": size},
@@ -67,14 +140,15 @@ def hardest_negatives(database: Database, collection_id: int, concept_id: int, k
     )
 
 
-def best_scores(database: Database, collection_id: int, concept_id: int) -> Record:
-    """The `scores` of the top of the stored ranking, and how many of those are `present`."""
-    return database.rows(
+def best_scores(database: Database, collection_id: int, concept_id: int) -> tuple[list[float], int]:
+    """The scores at the top of the stored ranking, and how many of those are matches."""
+    scores, matches = database.rows(
         f"""SELECT coalesce(array_agg(score), '{{}}') AS scores,
                    count(*) FILTER (WHERE present) AS present FROM ({_BEST}) best""",
         {"concept": concept_id, "collection": collection_id, "best": BEST},
         binary=True,
     )[0]
+    return scores, matches
 
 
 def sampled_scores(
@@ -98,21 +172,25 @@ def sampled_scores(
     return rows[0][0], share
 
 
-def tiles(database: Database, image_ids: list[int], concept_id: int | None) -> dict[int, Record]:
-    """Each image's `key`, `caption`, `width` and `height`, and its `verdict` on a concept."""
-    rows = database.rows(
-        """SELECT image_id, key, caption, width, height,
-                  (SELECT present FROM cl_store.judgements j
-                   WHERE j.concept_id = %s AND j.image_id = i.image_id) AS verdict
-           FROM cl_store.images i WHERE image_id = ANY (%s::bigint[])""",
-        [concept_id, image_ids],
-    )
-    return {row.image_id: row for row in rows}
+def tiles(database: Database, image_ids: list[int], concept_id: int | None) -> list[Tile]:
+    """The images in any order, each with its verdict on the concept."""
+    query = """SELECT image_id, key, caption, width, height,
+                      (SELECT present FROM cl_store.judgements j
+                       WHERE j.concept_id = %s AND j.image_id = i.image_id) AS verdict
+               FROM cl_store.images i WHERE image_id = ANY (%s::bigint[])"""
+    return database.all(Tile, query, [concept_id, image_ids])
 
 
-def labels_of(database: Database, image_id: int) -> Rows:
-    """The image's labels, tags first, and whether each `is_concept`."""
-    return database.rows(
+def first_images(database: Database, collection_id: int, k: int) -> Rows:
+    """The `image_id` of the collection's first images, by key."""
+    own = select(images.c.image_id).filter_by(collection_id=collection_id)
+    return database.rows(own.order_by(images.c.key, images.c.image_id).limit(k))
+
+
+def labels_of(database: Database, image_id: int) -> list[Label]:
+    """The image's labels, tags first."""
+    return database.all(
+        Label,
         """SELECT l.label, l.kind, EXISTS (
                       SELECT FROM cl_store.concept_names n
                       JOIN cl_store.concepts k USING (concept_id)
@@ -124,9 +202,10 @@ def labels_of(database: Database, image_id: int) -> Rows:
     )
 
 
-def concepts_of(database: Database, image_id: int, k: int) -> Rows:
+def concepts_of(database: Database, image_id: int, k: int) -> list[Recognition]:
     """The concepts that the image matches or that a person ruled out, best first."""
-    return database.rows(
+    return database.all(
+        Recognition,
         """SELECT k.name AS concept, cl_store.sigmoid(m.score) AS probability, m.verdict
            FROM (SELECT m.concept_id, m.score, j.present AS verdict FROM cl_store.matches m
                  LEFT JOIN cl_store.judgements j USING (concept_id, image_id)
@@ -137,9 +216,7 @@ def concepts_of(database: Database, image_id: int, k: int) -> Rows:
     )
 
 
-def boxes_of(database: Database, image_id: int, min_score: float, k: int) -> Rows:
-    return database.rows(
-        """SELECT concept, score, x1, y1, x2, y2 FROM cl.detections
-           WHERE image_id = %s AND score >= %s ORDER BY score DESC, concept, x1, y1 LIMIT %s""",
-        [image_id, min_score, k],
-    )
+def boxes_of(database: Database, image_id: int, min_score: float, k: int) -> list[Box]:
+    query = """SELECT concept, score, x1, y1, x2, y2 FROM cl.detections
+               WHERE image_id = %s AND score >= %s ORDER BY score DESC, concept, x1, y1 LIMIT %s"""
+    return database.all(Box, query, [image_id, min_score, k])

@@ -1,8 +1,9 @@
 """Pages of concepts with their montages. No query here grows with the number of images."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from cl_service.store.database import Database, Rows
+from cl_service.store.database import Database
 from cl_service.store.training.concepts import LABEL_KINDS
 
 SortOrder = Literal["best", "size", "name", "newest"]
@@ -17,25 +18,25 @@ _ORDERS = {
 }
 # Enough to fill a montage although products' variants share their photos.
 _CANDIDATES_PER_PLACE = 4
-
-# The concepts that answer for a collection, less the applied ones that its own overshadow.
-_ANSWERING = """
-    FROM cl_store.concepts k
-    WHERE k.collection_id = ANY (ARRAY(SELECT source_id FROM cl_store.answers
-                                       WHERE collection_id = %(collection)s))
-      AND k.weights IS NOT NULL
-      AND (k.collection_id = %(collection)s OR NOT EXISTS (
-          SELECT FROM cl_store.concepts own WHERE own.collection_id = %(collection)s
-            AND own.stem = k.stem AND own.weights IS NOT NULL OFFSET 0))"""
-_COLUMNS = "k.concept_id, k.name, k.kind, k.positives, k.visual"
+_ANSWERING = "FROM cl_store.answering_concepts k WHERE k.collection_id = %(collection)s"
 
 # The ids of the concepts with a name that contains the parameter `text`.
 NAMED_LIKE = """SELECT concept_id FROM cl_store.concept_names
                 WHERE strpos(name, (SELECT cl_store.fold(%(text)s))) > 0 AND detector IS NULL"""
 
 
+@dataclass(frozen=True)
+class Card:
+    name: str
+    kind: str
+    positives: int
+    visual: bool
+    montage: list[int]
+    """The ids of its best images."""
+
+
 def ordered(database: Database, collection_id: int, text: str, order: SortOrder) -> list[int]:
-    """The ids of the concepts with a text in a name, those of that very name first."""
+    """The ids of the concepts with a text in a name, an exact match first."""
     containing = f"AND k.concept_id IN ({NAMED_LIKE})" if text else ""
     exact_first = "k.name <> (SELECT cl_store.fold(%(text)s))," if text else ""
     rows = database.rows(
@@ -47,30 +48,18 @@ def ordered(database: Database, collection_id: int, text: str, order: SortOrder)
     return list(rows[0][0])
 
 
-def with_ids(database: Database, concept_ids: list[int]) -> Rows:
-    """These concepts, in the same order."""
-    return database.rows(
-        f"""SELECT {_COLUMNS} FROM cl_store.concepts k WHERE concept_id = ANY (%(ids)s::integer[])
-            ORDER BY array_position(%(ids)s::integer[], concept_id)""",
-        {"ids": concept_ids},
-    )
+def named(database: Database, collection_id: int, names: list[str]) -> list[int]:
+    """The ids of the concepts with these names, in the same order."""
+    query = f"""SELECT k.concept_id {_ANSWERING} AND k.name = ANY (%(names)s)
+                ORDER BY array_position(%(names)s, k.name)"""
+    return database.values(query, {"collection": collection_id, "names": names})
 
 
-def named(database: Database, collection_id: int, names: list[str]) -> Rows:
-    """The concepts of these names, in the same order."""
-    return database.rows(
-        f"""SELECT {_COLUMNS} {_ANSWERING} AND k.name = ANY (%(names)s)
-            ORDER BY array_position(%(names)s, k.name)""",
-        {"collection": collection_id, "names": names},
-    )
-
-
-def montages(
-    database: Database, collection_id: int, concept_ids: list[int], size: int
-) -> dict[int, list[int]]:
-    """Each concept's best distinct pictures, less those that a person ruled out."""
-    rows = database.rows(
-        """SELECT k.concept_id, ARRAY(
+def cards(database: Database, collection_id: int, concept_ids: list[int], size: int) -> list[Card]:
+    """The concepts in order, each with its best distinct pictures that nobody ruled out."""
+    return database.all(
+        Card,
+        """SELECT k.name, k.kind, k.positives, k.visual, ARRAY(
                SELECT min(best.image_id)
                FROM (SELECT m.image_id, m.score FROM cl_store.matches m
                      WHERE m.concept_id = k.concept_id AND m.collection_id = %(collection)s
@@ -78,8 +67,9 @@ def montages(
                WHERE (SELECT present FROM cl_store.judgements j
                       WHERE j.concept_id = k.concept_id AND j.image_id = best.image_id) IS NOT FALSE
                GROUP BY (SELECT fingerprint FROM cl_store.embeddings WHERE image_id = best.image_id)
-               ORDER BY max(best.score) DESC, 1 LIMIT %(size)s)
-           FROM unnest(%(concepts)s::integer[]) k (concept_id)""",
+               ORDER BY max(best.score) DESC, 1 LIMIT %(size)s) AS montage
+           FROM cl_store.concepts k WHERE concept_id = ANY (%(concepts)s::integer[])
+           ORDER BY array_position(%(concepts)s::integer[], concept_id)""",
         {
             "collection": collection_id,
             "concepts": concept_ids,
@@ -87,7 +77,6 @@ def montages(
             "candidates": _CANDIDATES_PER_PLACE * size,
         },
     )
-    return dict(rows)
 
 
 def session_montages(database: Database, session_ids: list[int], size: int) -> dict[int, list[int]]:
@@ -99,11 +88,3 @@ def session_montages(database: Database, session_ids: list[int], size: int) -> d
         [size, session_ids],
     )
     return dict(rows)
-
-
-def first_images(database: Database, collection_id: int, k: int) -> Rows:
-    """The `image_id` of the collection's first images, by key."""
-    return database.rows(
-        "SELECT image_id FROM cl_store.images WHERE collection_id = %s ORDER BY key, 1 LIMIT %s",
-        [collection_id, k],
-    )

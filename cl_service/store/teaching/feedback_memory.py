@@ -1,24 +1,36 @@
-"""The vectors of long-term learning. They lie beside the embeddings, which never change."""
+"""The vectors of long-term learning. They are stored apart from the embeddings."""
+
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
 
+from cl_schema.tables.feedback import consolidations, learned_vectors
 from cl_service.arrays import Floats, Ints
 from cl_service.store import bulk
-from cl_service.store.database import Database, Record
+from cl_service.store.database import Database
 
 
-def state(database: Database, collection_id: int) -> Record:
-    """The `stamp`, `method` and counts of the collection's long-term learning, or None."""
-    query = "SELECT * FROM cl_store.consolidations WHERE collection_id = %s"
-    return database.row(query, [collection_id])
+class Consolidation(NamedTuple):
+    collection_id: int
+    stamp: UUID
+    method: str
+    sessions: int
+    images: int
+    terms: int
+    consolidated_at: datetime
+
+
+def state(database: Database, collection_id: int) -> Consolidation | None:
+    query = consolidations.select().filter_by(collection_id=collection_id)
+    return database.first(Consolidation, query)
 
 
 def clear(database: Database, collection_id: int) -> None:
     with database.transaction():
-        for table in ("consolidations", "learned_vectors"):
-            database.execute(
-                f"DELETE FROM cl_store.{table} WHERE collection_id = %s", [collection_id]
-            )
+        for table in (consolidations, learned_vectors):
+            database.execute(table.delete().filter_by(collection_id=collection_id))
 
 
 def replace(
@@ -27,11 +39,8 @@ def replace(
     """`summary` gives the `method`, and the counts of `sessions` and `terms`."""
     with database.transaction():
         clear(database, collection_id)
-        database.execute(
-            """INSERT INTO cl_store.consolidations (collection_id, method, sessions, images, terms)
-               VALUES (%(collection)s, %(method)s, %(sessions)s, %(images)s, %(terms)s)""",
-            summary | {"collection": collection_id, "images": len(image_ids)},
-        )
+        row = summary | {"collection_id": collection_id, "images": len(image_ids)}
+        database.execute(consolidations.insert().values(row))
         columns = {
             "image_id": image_ids.astype(np.int64),
             "collection_id": np.full(len(image_ids), collection_id, np.int32),
@@ -40,7 +49,7 @@ def replace(
         bulk.write_binary(database, "cl_store.learned_vectors", columns)
 
 
-def read(database: Database, learning: Record, dimensions: int) -> tuple[Ints, Floats]:
+def read(database: Database, learning: Consolidation, dimensions: int) -> tuple[Ints, Floats]:
     """The ascending ids and the vectors of a `state`. There are none if it has been replaced."""
     width = dimensions + learning.terms
     query = """SELECT image_id, image_id, vector

@@ -1,23 +1,35 @@
 """The stored boxes, and the images that have yet to be searched for them."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from cl_service.store.database import Database, Record, Rows
+from sqlalchemy import Text, any_, literal, select
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from cl_schema.tables.images import images
+from cl_service.store.database import Database, Rows
 
 COLUMNS = ("key", "concept", "score", "x1", "y1", "x2", "y2", "image_id")
 
 _ONLY = "(%(images)s::bigint[] IS NULL OR image_id = ANY (%(images)s::bigint[]))"
 
 
+@dataclass(frozen=True)
+class WaitingImage:
+    """An image, and the concepts that it has yet to be searched for."""
+
+    image_id: int
+    key: str
+    path: str | None
+    fingerprint: int
+    concept_ids: list[int]
+    versions: list[int]
+    probabilities: list[float]
+
+
 def visual_concepts(database: Database, collection_id: int) -> list[int]:
-    """Those that answer for the collection. Its own come before applied ones of the same name."""
-    return database.values(
-        """SELECT DISTINCT ON (k.name) k.concept_id
-           FROM cl_store.answers a JOIN cl_store.concepts k ON k.collection_id = a.source_id
-           WHERE a.collection_id = %s AND k.weights IS NOT NULL AND k.visual
-           ORDER BY k.name, a.source_id <> a.collection_id, a.source_id""",
-        [collection_id],
-    )
+    query = "SELECT concept_id FROM cl_store.answering_concepts WHERE collection_id = %s AND visual"
+    return database.values(query, [collection_id])
 
 
 def waiting(
@@ -27,13 +39,10 @@ def waiting(
     concept_ids: list[int],
     route: str,
     min_probability: float,
-) -> Rows:
-    """The images in which some of the concepts are likely enough, and not yet searched for.
-
-    Each has `image_id`, `key`, `path` and `fingerprint`, and for those concepts `concept_ids`,
-    `versions` and `probabilities`. A person's judgement outranks the probability.
-    """
-    return database.rows(
+) -> list[WaitingImage]:
+    """The images with concepts that are likely enough, or judged present, and not searched for."""
+    return database.all(
+        WaitingImage,
         f"""WITH wanted AS MATERIALIZED (
                 SELECT concept_id, version, weights[:], biases[:] FROM cl_store.concepts
                 WHERE concept_id = ANY (%(concepts)s::integer[]) AND weights IS NOT NULL),
@@ -61,8 +70,10 @@ def waiting(
     )
 
 
-def put(database: Database, image: Record, route: str, searches: list[dict[str, Any]]) -> None:
-    """Store each search of a `waiting` image: `concept_id`, `version`, `probability` and `boxes`.
+def put(
+    database: Database, image: WaitingImage, route: str, searches: list[dict[str, Any]]
+) -> None:
+    """Store each search of an image: `concept_id`, `version`, `probability` and `boxes`.
 
     What was computed from an embedding or from detectors that have since changed is dropped.
     """
@@ -110,17 +121,13 @@ def found(
 
 def record_size(database: Database, image_id: int, width: int, height: int) -> None:
     """An image that came with a ready embedding has no size until its file is first read."""
-    database.execute(
-        "UPDATE cl_store.images SET width = %s, height = %s WHERE image_id = %s AND width IS NULL",
-        [width, height, image_id],
-    )
+    unsized = images.update().filter_by(image_id=image_id, width=None)
+    database.execute(unsized.values(width=width, height=height))
 
 
 def embedded_images(database: Database, collection_id: int, keys: list[str] | None = None) -> Rows:
     """Each `image_id`, `key`, `path`, `width` and `height`, of these keys or of all."""
-    return database.rows(
-        """SELECT image_id, key, path, width, height FROM cl_store.images
-           WHERE collection_id = %(collection)s AND status = 'ready'
-             AND (%(keys)b::text[] IS NULL OR key = ANY (%(keys)b)) ORDER BY image_id""",
-        {"collection": collection_id, "keys": keys},
-    )
+    query = select(*images.c["image_id", "key", "path", "width", "height"]).order_by("image_id")
+    if keys is not None:
+        query = query.where(images.c.key == any_(literal(keys, ARRAY(Text))))
+    return database.rows(query.filter_by(collection_id=collection_id, status="ready"))

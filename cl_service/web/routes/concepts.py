@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 from starlette.responses import Response
 
+from cl_service.store.pages.gallery import SortOrder
 from cl_service.web.visit import Count, Here, Rank, Start
 from cl_service.workflows.browsing import concept, gallery
-from cl_service.workflows.browsing.gallery import SortOrder
 
 api = APIRouter(tags=["Concepts"])
 pages = APIRouter()
@@ -63,7 +63,7 @@ def hide_concept(here: Here, label: Named) -> None:
 @api.post("/concept/delete", status_code=204)
 def delete_concept(here: Here, taught: Named) -> None:
     """Delete a concept that was taught, defined or selected, with its judgements."""
-    here.photos.remove_concept(taught.name)
+    here.photos.remove_concept(taught.name, yes=True)
 
 
 @pages.get("/")

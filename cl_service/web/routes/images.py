@@ -5,6 +5,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from cl_service.store.pages.details import Box
 from cl_service.web.rendering import ASSETS
 from cl_service.web.visit import Here, Id
 from cl_service.workflows.browsing import image, thumbnails
@@ -42,7 +43,7 @@ def image_picture(here: Here, image_id: Id, size: Literal["small", "large"] = "s
 
 
 @api.post("/images/{image_id}/boxes")
-def find_boxes(here: Here, image_id: Id) -> list[image.Box]:
+def find_boxes(here: Here, image_id: Id) -> list[Box]:
     """Find where the image's concepts are, and store the boxes in `cl.detections`."""
     found = describe_image(here, image_id)
     names = [seen.concept for seen in found.concepts or found.guesses]

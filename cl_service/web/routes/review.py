@@ -4,9 +4,9 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 from starlette.responses import Response
 
+from cl_service.store.pages.review import Issue
 from cl_service.web.visit import Count, Here, Start, Verdicts
 from cl_service.workflows.browsing import review
-from cl_service.workflows.browsing.review import Issue
 
 api = APIRouter(tags=["Review"])
 pages = APIRouter()

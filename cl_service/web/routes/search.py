@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from cl_service.errors import UserError
+from cl_service.store.pages import details, snippets
 from cl_service.web.rendering import MAX_UPLOAD_MB
 from cl_service.web.routes.images import AS_JPEG, SIDES, jpeg
 from cl_service.web.visit import LARGEST_ID, Count, Here, Rank
@@ -56,7 +57,7 @@ def search(here: Here, wanted: Search, start: Rank = 0, count: Count = _TILES) -
         case Wanted(None, None, str(upload)):
             hits = here.photos.similar_images(uploads.read(upload), k)
         case Wanted(None, None, None):
-            hits = image.first(here.database, here.record, k)
+            hits = details.first_images(here.database, here.record.collection_id, k)
         case _:
             raise UserError("Search by only one of a text, an image and an upload.")
     return tiles.page(here.database, hits, start, count)
@@ -92,7 +93,7 @@ def search_page(here: Here, wanted: Search) -> Response:
         has_text=record.has_text,
         item=image.with_key(database, record, wanted.text) if wanted.text else [],
         example=wanted.like and image.require_in(database, record, wanted.like),
-        sql=wanted.like and image.similar_sql(wanted.like, _TILES),
+        sql=wanted.like and snippets.similar(wanted.like, _TILES),
     )
 
 

@@ -1,4 +1,4 @@
-"""Collections, jobs and failed files, and training at the press of a button."""
+"""Collections, jobs and failed files, and the Train button."""
 
 import logging
 import threading
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from starlette.responses import Response
 
 from cl_service.api.collection import Collection
-from cl_service.errors import UserError
+from cl_service.errors import Error
 from cl_service.web.visit import Count, Here, Start
 from cl_service.workflows.browsing import status
 
@@ -33,7 +33,7 @@ class Trainings:
         def train() -> None:
             try:
                 photos.train(**options)
-            except UserError as error:
+            except Error as error:
                 logging.getLogger(__name__).error("Training failed. %s", error)
 
         with self._starting:

@@ -1,22 +1,22 @@
-"""Teaching sessions and spot checks. All of a session is stored, so any browser can take it up."""
+"""Teaching sessions and spot checks. Sessions are stored, so any browser can resume one."""
 
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from cl_service.api.service import Service
 from cl_service.errors import UserError
 from cl_service.store.database import Rows
-from cl_service.store.training.concepts import LABEL_KINDS
+from cl_service.store.pages.details import Tile
 from cl_service.web.visit import Here, Id, ImageId, Start, Verdicts, Visit
 from cl_service.workflows.browsing import uploads
 from cl_service.workflows.browsing.sessions import Summary, summaries
-from cl_service.workflows.browsing.tiles import Tile, tiles
+from cl_service.workflows.browsing.tiles import tiles
 
 if TYPE_CHECKING:
     from cl_service.api.session import Session
@@ -123,21 +123,8 @@ def undo_round(here: Here, session_id: Id) -> State:
 
 @api.post("/sessions/{session_id}/save", responses={409: {"description": "It needs `replace`."}})
 def save_session(here: Here, session_id: Id, naming: Naming) -> Saved:
-    """Make the session a concept, which then answers in SQL."""
-    session = _session(here, session_id)
-    try:
-        saved = session.save(naming.name, replace=naming.replace)
-    except UserError:
-        # The library's words for a name that is taken speak of the command line.
-        for holder in here.photos.find_concepts(naming.name, 1):
-            if holder.similarity < 1 or holder.concept == session.status().concept:
-                raise
-            taken = f"There is a concept “{holder.concept}” already"
-            if holder.kind in LABEL_KINDS:
-                raise UserError(f"{taken}, learnt from labels. Choose another name.") from None
-            if not naming.replace:
-                raise HTTPException(409, taken) from None
-        raise
+    """Make the session a concept. `replace` deletes one of that name, with its judgements."""
+    saved = _session(here, session_id).save(naming.name, replace=naming.replace, yes=True)
     return Saved(saved.concept, saved.matches)
 
 

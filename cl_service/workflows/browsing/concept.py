@@ -1,31 +1,23 @@
-"""One concept: its ranking, its looks, its hardest negatives and how its scores are spread."""
+"""One concept: its ranking, its sub-concepts, its hardest negatives and its histogram of scores."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
 from cl_service.store import lookups
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record
+from cl_service.store.database import Database
 from cl_service.store.pages import details, snippets
+from cl_service.store.pages.details import NamedConcept, Subconcept, Tile
+from cl_service.store.pages.gallery import Card
 from cl_service.store.training.concepts import LABEL_KINDS
 from cl_service.workflows.browsing import gallery, tiles
-from cl_service.workflows.browsing.gallery import Card
-from cl_service.workflows.browsing.tiles import Ranking, Tile
+from cl_service.workflows.browsing.tiles import Ranking
 
 _BINS = 36
 _NEGATIVES = 8
 _RELATED = 6
-_LOOK_MONTAGE = 2
-
-
-@dataclass(frozen=True)
-class Subconcept:
-    name: str
-    context: list[str]
-    positives: int
-    montage: list[int]
+_SUBCONCEPT_MONTAGE = 2
 
 
 @dataclass(frozen=True)
@@ -40,18 +32,10 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Concept:
-    name: str
+class Concept(NamedConcept):
     subconcept: str | None
-    """The look that was asked for, if the name given was a sub-concept's."""
-    kind: str
+    """The sub-concept that was asked for, if any."""
     from_labels: bool
-    concept_collection: str
-    positives: int
-    visualness: float | None
-    visual: bool
-    threshold: float
-    trained_at: datetime
     subconcepts: list[Subconcept]
     hardest_negatives: list[Tile]
     histogram: Histogram
@@ -67,29 +51,22 @@ class ConceptRanking(Ranking):
 
 
 def describe(database: Database, collection: CollectionRecord, name: str, k: int) -> Concept:
-    """All but the ranking, whose first `k` images `ranking_sql` gives."""
+    """Everything but the ranking. `ranking_sql` is a query for its first `k` images."""
     collection_id = collection.collection_id
     found = details.concept(database, collection_id, name)
-    looks = details.subconcepts(database, collection_id, found.concept_id, _LOOK_MONTAGE)
-    look = next((look.name for look in looks if look.detector == found.detector), None)
+    parts = details.subconcepts(database, collection_id, found.concept_id, _SUBCONCEPT_MONTAGE)
+    asked = next((part.name for part in parts if part.detector == found.detector), None)
     negatives = details.hardest_negatives(database, collection_id, found.concept_id, _NEGATIVES)
     related = lookups.related_concepts(database, found.name, _RELATED, collection.name)
     return Concept(
-        name=found.name,
-        subconcept=look,
-        kind=found.kind,
+        **vars(found),
+        subconcept=asked,
         from_labels=found.kind in LABEL_KINDS,
-        concept_collection=found.source,
-        positives=found.positives,
-        visualness=found.visualness,
-        visual=found.visual,
-        threshold=found.threshold,
-        trained_at=found.trained_at,
-        subconcepts=[Subconcept(s.name, s.context, s.positives, s.images) for s in looks],
+        subconcepts=parts,
         hardest_negatives=tiles.tiles(database, negatives, found.concept_id),
         histogram=_histogram(database, collection, found),
         related=gallery.named(database, collection, [row.concept for row in related], montage=1),
-        ranking_sql=snippets.ranking(look or found.name, k, collection.name),
+        ranking_sql=snippets.ranking(asked or found.name, k, collection.name),
         matches_sql=snippets.matches(found.name, collection.name) if found.visual else None,
     )
 
@@ -104,14 +81,16 @@ def ranking(
     return ConceptRanking(page.images, page.start, page.next, next(below, None))
 
 
-def _histogram(database: Database, collection: CollectionRecord, concept: Record) -> Histogram:
-    best = details.best_scores(database, collection.collection_id, concept.concept_id)
+def _histogram(
+    database: Database, collection: CollectionRecord, concept: NamedConcept
+) -> Histogram:
+    best, matches = details.best_scores(database, collection.collection_id, concept.concept_id)
     sample, share = details.sampled_scores(database, collection, concept.concept_id)
     rest = np.array(sample)
-    # Stored scores were summed in another order, and may lie a hair above the sample's.
-    rest = rest[rest < min(best.scores, default=np.inf) - 1e-4]
-    scores = np.concatenate([best.scores, rest])
-    weights = np.concatenate([np.ones(len(best.scores)), np.full(len(rest), 1 / share)])
+    # Stored scores were summed in another order, and may lie slightly above the sample's.
+    rest = rest[rest < min(best, default=np.inf) - 1e-4]
+    scores = np.concatenate([best, rest])
+    weights = np.concatenate([np.ones(len(best)), np.full(len(rest), 1 / share)])
 
     # The threshold is an edge, so that no bar lies on both sides of it.
     threshold = concept.threshold if concept.visual or not len(scores) else scores.max()
@@ -120,8 +99,6 @@ def _histogram(database: Database, collection: CollectionRecord, concept: Record
     steps = np.arange(np.floor((low - threshold) / width), np.ceil((high - threshold) / width) + 1)
     counts, edges = np.histogram(scores, threshold + width * steps, weights=weights)
 
-    exact = not concept.visual or len(best.scores) < details.BEST or min(best.scores) < threshold
+    exact = not concept.visual or len(best) < details.BEST or min(best) < threshold
     unseen = 0 if exact else int((rest >= threshold).sum() / share)
-    return Histogram(
-        edges.tolist(), counts.round().astype(int).tolist(), best.present + unseen, exact
-    )
+    return Histogram(edges.tolist(), counts.round().astype(int).tolist(), matches + unseen, exact)

@@ -1,30 +1,18 @@
 """Concepts as cards with montages."""
 
 import functools
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from cl_service.store import collections, lookups
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record
+from cl_service.store.database import Database
 from cl_service.store.pages import gallery
-from cl_service.store.pages.gallery import SortOrder
-
-__all__ = ["Card", "Gallery", "SortOrder", "named", "nearest", "page"]
+from cl_service.store.pages.gallery import Card, SortOrder
 
 MONTAGE = 5
-# How like a text a name must be to pass for a mistyping of it, from 0 to 1.
-_LIKENESS = 0.35
-
-
-@dataclass(frozen=True)
-class Card:
-    name: str
-    kind: str
-    positives: int
-    visual: bool
-    montage: list[int]
-    """The ids of its best images."""
+# The least similarity, from 0 to 1, at which a text counts as a misspelling of a name.
+_MIN_SIMILARITY = 0.35
 
 
 @dataclass(frozen=True)
@@ -51,22 +39,22 @@ def page(
         stamps = tuple((source.concepts_stamp, source.labels_stamp) for source in sources)
         ids = _all_ordered(database, collection.collection_id, order, stamps)
     end = start + count
-    cards = _cards(database, collection, gallery.with_ids(database, ids[start:end]), MONTAGE)
+    cards = gallery.cards(database, collection.collection_id, ids[start:end], MONTAGE)
     return Gallery(cards, len(ids), end if end < len(ids) else None)
 
 
 def nearest(database: Database, collection: CollectionRecord, text: str, count: int) -> Gallery:
-    """The concepts of which a text may be a mistyping."""
+    """The concepts whose names the text may be a misspelling of."""
     found = lookups.find_concepts(database, text, count, collection.name)
-    names = [row.concept for row in found if row.similarity >= _LIKENESS]
+    names = [row.concept for row in found if row.similarity >= _MIN_SIMILARITY]
     return Gallery(named(database, collection, names), 0, None)
 
 
 def named(
     database: Database, collection: CollectionRecord, names: list[str], montage: int = MONTAGE
 ) -> list[Card]:
-    rows = gallery.named(database, collection.collection_id, names)
-    return _cards(database, collection, rows, montage)
+    ids = gallery.named(database, collection.collection_id, names)
+    return gallery.cards(database, collection.collection_id, ids, montage)
 
 
 @functools.lru_cache(maxsize=16)
@@ -75,14 +63,3 @@ def _all_ordered(
 ) -> list[int]:
     """Sorting thousands of concepts would cost more than the rest of a page."""
     return gallery.ordered(database, collection_id, "", order)
-
-
-def _cards(
-    database: Database, collection: CollectionRecord, rows: Sequence[Record], montage: int
-) -> list[Card]:
-    ids = [row.concept_id for row in rows]
-    montages = gallery.montages(database, collection.collection_id, ids, montage)
-    return [
-        Card(row.name, row.kind, row.positives, row.visual, montages[row.concept_id])
-        for row in rows
-    ]

@@ -1,48 +1,24 @@
 """One image: its record, its labels, its concepts and its boxes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from cl_schema.addresses import without_secrets
 from cl_service.errors import NotFoundError
 from cl_service.store import collections, lookups
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
 from cl_service.store.ingest import images
-from cl_service.store.pages import details, gallery, snippets
-from cl_service.workflows.browsing.tiles import Tile, tiles
+from cl_service.store.pages import details, snippets
+from cl_service.store.pages.details import Box, Label, Recognition, Tile
+from cl_service.workflows.browsing.tiles import tiles
+from cl_service.workflows.detection import MIN_SCORE
 
 _CONCEPTS = 16
 _GUESSES = 5
 _ITEM_IMAGES = 24
 _BOXES = 8
-_MIN_BOX_SCORE = 0.1
-
-
-@dataclass(frozen=True)
-class Label:
-    label: str
-    kind: str
-    is_concept: bool
-
-
-@dataclass(frozen=True)
-class Recognition:
-    concept: str
-    probability: float
-    verdict: bool | None = None
-
-
-@dataclass(frozen=True)
-class Box:
-    """In pixels of the upright, full-size image."""
-
-    concept: str
-    score: float
-    x1: float
-    y1: float
-    x2: float
-    y2: float
 
 
 @dataclass(frozen=True)
@@ -74,24 +50,22 @@ def describe(database: Database, image_id: int) -> Image:
     found = images.get(database, image_id)
     if found is None:
         raise NotFoundError(f"There is no image {image_id}.")
-    concepts = [Recognition(*row) for row in details.concepts_of(database, image_id, _CONCEPTS)]
+    concepts = details.concepts_of(database, image_id, _CONCEPTS)
     guesses = Rows()
     if not concepts and found.status == "ready":
         guesses = lookups.top_concepts(database, image_id, _GUESSES, found.collection)
     item = with_key(database, collections.named(database, found.collection), found.key)
     return Image(
-        **{name: value for name, value in found._asdict().items() if name in Image.__annotations__},
-        labels=[Label(*row) for row in details.labels_of(database, image_id)],
+        **{n: _public(value) for n, value in found._asdict().items() if n in Image.__annotations__},
+        labels=[
+            replace(one, label=_public(one.label)) for one in details.labels_of(database, image_id)
+        ],
         concepts=concepts,
         guesses=[Recognition(row.concept, row.probability) for row in guesses],
-        boxes=[Box(*row) for row in details.boxes_of(database, image_id, _MIN_BOX_SCORE, _BOXES)],
+        boxes=details.boxes_of(database, image_id, MIN_SCORE, _BOXES),
         same_key=[tile for tile in item if tile.image_id != image_id],
         sql=snippets.concepts_of(image_id),
     )
-
-
-def first(database: Database, collection: CollectionRecord, k: int) -> Rows:
-    return gallery.first_images(database, collection.collection_id, k)
 
 
 def with_key(database: Database, collection: CollectionRecord, key: str) -> list[Tile]:
@@ -105,5 +79,10 @@ def require_in(database: Database, collection: CollectionRecord, image_id: int) 
     return tiles(database, Rows(["image_id"], [[image_id]]))[0]
 
 
-def similar_sql(image_id: int, k: int) -> str:
-    return snippets.similar(image_id, k)
+def _public(value: Any) -> Any:
+    """The value without the passwords and signatures of any addresses in it."""
+    if isinstance(value, dict):
+        return {name: _public(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_public(member) for member in value]
+    return without_secrets(value) if isinstance(value, str) else value

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 from cl_service.store.pages import details, review
+from cl_service.store.pages.details import Tile
 from cl_service.store.pages.review import Issue
-from cl_service.workflows.browsing.tiles import Tile, tiles
-
-__all__ = ["Issue", "LabelIssues", "Overview", "of_label", "overview"]
+from cl_service.workflows.browsing.tiles import tiles
 
 _LABELS_A_PAGE = 5
 _ISSUES_A_LABEL = 6
@@ -43,8 +42,8 @@ def overview(
     """The surest issues of the next few labels that have any, and whose names contain a text."""
     labels = review.labels(database, collection.collection_id, text.strip(), start, _LABELS_TRIED)
     found = []
-    for place, label in enumerate(labels, start + 1):
-        some = _issues(database, label.concept_id, label.name, issue, 0, _ISSUES_A_LABEL)
+    for place, (concept_id, name) in enumerate(labels.items(), start + 1):
+        some = _issues(database, concept_id, name, issue, 0, _ISSUES_A_LABEL)
         if some.issues:
             found.append(some)
         if len(found) == _LABELS_A_PAGE:
@@ -61,7 +60,9 @@ def of_label(
     count: int,
 ) -> LabelIssues:
     found = details.concept(database, collection.collection_id, label)
-    if found.source != collection.name:  # Its issues are about the other collection's images.
+    if (
+        found.concept_collection != collection.name
+    ):  # Its issues are about the other collection's images.
         return LabelIssues(found.name, [], None)
     return _issues(database, found.concept_id, found.name, issue, start, count)
 

@@ -1,8 +1,9 @@
-"""How the collections stand, what is running, and which files failed."""
+"""The status page: each collection's counts, the latest jobs, and the files that failed."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+from cl_schema.addresses import without_secrets
 from cl_service.store import collections
 from cl_service.store.database import Database, Record
 from cl_service.store.ingest import images
@@ -59,34 +60,22 @@ class Failures:
     next: int | None
 
 
-def collection_names(database: Database) -> list[str]:
-    return collections.names(database)
-
-
 def describe(database: Database, collection: str) -> Status:
     return Status(
         [Counts(*row) for row in collections.overview(database)],
-        [_job(row) for row in jobs.overview(database, collection, _JOBS)],
+        [_job(database, row) for row in jobs.overview(database, collection, _JOBS)],
     )
 
 
 def failures(database: Database, collection: str, start: int, count: int) -> Failures:
     end = start + count
-    rows = images.failures(database, collection, end + 1)
-    files = [Failure(row.image_id, row.key, row.path, row.error) for row in rows[start:end]]
+    rows = images.failures(database, collection, end + 1, if_private="")
+    files = [Failure(r.image_id, without_secrets(r.key), r.path, r.error) for r in rows[start:end]]
     return Failures(files, end if len(rows) > end else None)
 
 
-def _job(row: Record) -> JobStatus:
-    step = pipeline.named(row.step).title if row.step and row.state == "running" else None
-    return JobStatus(
-        row.job_id,
-        row.kind,
-        row.state,
-        step,
-        row.done,
-        row.total,
-        row.unit,
-        row.error,
-        row.started_at,
-    )
+def _job(database: Database, row: Record) -> JobStatus:
+    shown = {name: getattr(row, name) for name in JobStatus.__annotations__}
+    shown["step"] = pipeline.named(row.step).title if row.step and row.state == "running" else None
+    shown["error"] = row.error and jobs.get(database, row.job_id).error  # Without its remedy.
+    return JobStatus(**shown)

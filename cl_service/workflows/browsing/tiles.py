@@ -1,27 +1,15 @@
 """Images as a grid shows them, and the pages of a ranking."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from cl_schema.addresses import without_secrets
 from cl_service.store.database import Database, Record
 from cl_service.store.pages import details
+from cl_service.store.pages.details import Tile
 
 # A page costs as much as the whole ranking down to it, so scrolling has to end somewhere.
 DEEPEST = 10_000
-
-
-@dataclass(frozen=True)
-class Tile:
-    image_id: int
-    key: str
-    caption: str | None
-    width: int | None
-    height: int | None
-    score: float | None
-    """A concept's log-odds, or a search's cosine."""
-    probability: float | None
-    verdict: bool | None
-    """What a person said of this image and the concept."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +22,18 @@ class Ranking:
 
 def tiles(database: Database, hits: Sequence[Record], concept_id: int | None = None) -> list[Tile]:
     """Tiles for records with an `image_id`, and perhaps a score or similarity and a probability."""
-    found = details.tiles(database, [hit.image_id for hit in hits], concept_id)
+    ids = [hit.image_id for hit in hits]
+    found = {tile.image_id: tile for tile in details.tiles(database, ids, concept_id)}
     return [
-        Tile(
-            **image._asdict(),
+        replace(
+            tile,
+            key=without_secrets(tile.key),
+            caption=tile.caption and without_secrets(tile.caption),
             score=getattr(hit, "score", getattr(hit, "similarity", None)),
             probability=getattr(hit, "probability", None),
         )
         for hit in hits
-        if (image := found.get(hit.image_id))  # It may have been removed a moment ago.
+        if (tile := found.get(hit.image_id))  # It may have been removed a moment ago.
     ]
 
 
@@ -53,7 +44,7 @@ def page(
     count: int,
     concept_id: int | None = None,
 ) -> Ranking:
-    """A stretch of a ranking, given its records from the first to one past the stretch."""
+    """A page of a ranking, given its records from the top to one past the end of the page."""
     end = start + count
     following = end if len(hits) > end and end < DEEPEST else None
     return Ranking(tiles(database, hits[start:end], concept_id), start, following)

@@ -21,15 +21,14 @@ def keep(content: bytes) -> str:
     try:
         decode(content, 1)
     except UnreadableImage as error:
-        raise UserError(f"Cannot read the file. {error}") from None
+        raise UserError(f"Cannot read the file. {error.cause}") from None
     upload_id = digest(content).hex()
     with _keeping:
         _folder().mkdir(exist_ok=True)
         with written_whole(_folder() / upload_id, replace=True) as partial:
             partial.write_bytes(content)
-        for old in sorted(_folder().glob("[!.]*"), key=lambda file: -file.stat().st_mtime_ns)[
-            KEPT:
-        ]:
+        newest_first = sorted(_folder().glob("[!.]*"), key=lambda file: -file.stat().st_mtime_ns)
+        for old in newest_first[KEPT:]:
             old.unlink(missing_ok=True)
     return upload_id
 

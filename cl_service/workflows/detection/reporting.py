@@ -19,7 +19,7 @@ from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows.detection.searching import Search, search_collection, search_file
 from cl_service.workflows.lookups import ImageLike, identify
 
-# Marks our pictures, so that a folder that also holds the photos themselves loses none.
+# A suffix of our own, so that drawing into a folder of photos overwrites none of them.
 _SUFFIX = ".boxes.jpg"
 _MAX_STEM_BYTES = 200
 
@@ -35,7 +35,7 @@ def report(
     progress: Progress,
 ) -> Rows:
     """Search the named images, or all. The collection's come first, then files from outside."""
-    image_ids, outside = _sort_out(database, collection, named)
+    image_ids, outside = _split_by_origin(database, collection, named)
     album = folder and _Album(folder)
     rows = Rows(detections.COLUMNS)
     if image_ids or not named:
@@ -55,10 +55,10 @@ def report(
                     data = image if isinstance(image, bytes) else search.files.read(key)
                     boxes = search_file(database, collection, search, key, data)
                 except UnreadableImage as error:
-                    reason = f"Cannot read {key or 'the file'}. {error}"
+                    reason = f"Cannot read {key or 'the file'}. {error.cause}"
                     if len(named) == 1:
-                        raise UserError(reason) from None
-                    progress.note(reason)
+                        raise type(error)(reason, error.remedy) from None
+                    progress.note(f"{reason} {error.remedy}".strip())
                 else:
                     shown = [box for box in boxes if box.score >= min_score]
                     rows += shown
@@ -68,7 +68,7 @@ def report(
     return Rows(detections.COLUMNS, rows[:k])
 
 
-def _sort_out(
+def _split_by_origin(
     database: Database, collection: CollectionRecord, named: Iterable[ImageLike]
 ) -> tuple[list[int], list[str | bytes]]:
     """The ids of the collection's images (for a key, all of them), and the other files."""
@@ -85,7 +85,9 @@ def _sort_out(
             outside.append(os.fspath(image) if isinstance(image, str | os.PathLike) else found)
     images.require_in(database, collection.collection_id, list(image_ids))
     if image_ids and not outside and not embeddings.of_images(database, list(image_ids)):
-        raise UserError("The image has no embedding. Run extract, or see status for its error.")
+        raise UserError(
+            "The image has no embedding.", "Run `extract`, or see `status` for its error."
+        )
     return sorted(image_ids), outside
 
 
@@ -129,7 +131,7 @@ class _Album:
             image.save(self._folder / f"{self._new_name(key)}{_SUFFIX}", quality=90)
 
     def _new_name(self, key: str) -> str:
-        """A key may be any text, a path among them. Only a plain file name is left of it."""
+        """A safe, unused file name for a key, which may be any text or a path."""
         bare = re.sub(r"\.[a-zA-Z]{3,4}$", "", PurePosixPath(key).name)
         plain = re.sub(r"[^\w.-]+", "_", bare).strip("._")
         stem = plain.encode()[:_MAX_STEM_BYTES].decode(errors="ignore") or "image"

@@ -10,9 +10,10 @@ from cl_service.errors import UserError
 from cl_service.progress import Advance, Progress
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record, Rows
+from cl_service.store.database import Database, Rows
 from cl_service.store.jobs.jobs import JobRequest
 from cl_service.store.training import concepts, detections
+from cl_service.store.training.detections import WaitingImage
 from cl_service.vision.files import FileReader
 from cl_service.vision.unreadable import UnreadableImage
 from cl_service.workflows import encoders
@@ -57,8 +58,8 @@ def prepare(
     ids = [concepts.named(database, collection.collection_id, name).concept_id for name in names]
     if not (ids := ids or detections.visual_concepts(database, collection.collection_id)):
         raise UserError(
-            f"The collection {collection.name!r} has no visual concepts to look for. "
-            "Train it, or apply another collection's concepts."
+            f"The collection {collection.name!r} has no visual concepts to look for.",
+            "Train it, or apply another collection's concepts.",
         )
     return Search(sorted(set(ids)), route, files)
 
@@ -70,11 +71,11 @@ def search_collection(
     image_ids: list[int] | None,
     progress: Progress,
 ) -> None:
-    """Store the boxes that these images, or all, still lack. Unreadable files are passed over."""
-    order = _order(collection, search, image_ids)
-    job = Job(database, collection.collection_id, order.options, progress)
+    """Store the boxes that these images, or all, still lack. Unreadable files are skipped."""
+    request = _request(collection, search, image_ids)
+    job = Job(database, collection.collection_id, request.options, progress)
     if image_ids is None or len(image_ids) > _IMAGES_PER_TASK[search.route]:
-        running.carry_out(database, order, progress)
+        running.carry_out(database, request, progress)
     else:
         # A few images are done here, so that they wait neither for a worker nor for another job.
         with progress.bar(DETECT.title, len(image_ids), DETECT.unit) as advance:
@@ -98,7 +99,7 @@ def leave_to_workers(
     database: Database, collection: CollectionRecord, search: Search, progress: Progress
 ) -> int:
     """Have the workers search the whole collection. Returns the job's id at once."""
-    return running.carry_out(database, _order(collection, search, None), progress, detach=True)
+    return running.carry_out(database, _request(collection, search, None), progress, detach=True)
 
 
 def search_file(
@@ -137,13 +138,15 @@ def read_picture(location: str | None, files: FileReader) -> "Picture":
     return decode(files.read(location), MIN_SIDE)
 
 
-def _order(collection: CollectionRecord, search: Search, image_ids: list[int] | None) -> JobRequest:
+def _request(
+    collection: CollectionRecord, search: Search, image_ids: list[int] | None
+) -> JobRequest:
     wanted = {"concept_ids": search.concept_ids, "route": search.route}
     options = {"search": wanted, "image_ids": image_ids, **asdict(search.files)}
     return JobRequest(collection.collection_id, "detect", ["detect"], options)
 
 
-def _waiting(job: Job, image_ids: list[int] | None) -> Rows:
+def _waiting(job: Job, image_ids: list[int] | None) -> list[WaitingImage]:
     search = Search(**job.options["search"], files=job.files)
     floor = MIN_PROBABILITY if search.gated else 0
     return detections.waiting(
@@ -174,14 +177,14 @@ def _run(job: Job, payload: Payload, advance: Advance) -> None:
             advance(1)
 
 
-def _guard(job: Job, waiting: Sequence[Record]) -> AbstractContextManager[set[int]]:
+def _guard(job: Job, waiting: Sequence[WaitingImage]) -> AbstractContextManager[set[int]]:
     from cl_service.vision.detection import MIN_SIDE
 
     return crashes.guard(job, {image.image_id: image.path for image in waiting}, MIN_SIDE)
 
 
 def _search_image(
-    job: Job, search: Search, image: Record, known: dict[int, concepts.Detectors]
+    job: Job, search: Search, image: WaitingImage, known: dict[int, concepts.Detectors]
 ) -> None:
     picture = read_picture(image.path, search.files)
     pairs = zip(image.concept_ids, image.versions, image.probabilities, strict=True)

@@ -1,4 +1,4 @@
-"""The picture of an evaluation: precision against recall, and the probabilities' reliability."""
+"""The plot of an evaluation: precision against recall, and the probabilities' reliability."""
 
 from pathlib import Path
 
@@ -16,13 +16,13 @@ _FEWEST_PAIRS = 10
 
 def check_destination(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
-        raise UserError(f"A plot is a file ending in {', '.join(_FORMATS)}, unlike {path.name}.")
+        raise UserError(f"Cannot plot to {path.name}: the name must end in {', '.join(_FORMATS)}.")
 
 
 def plot(measures: Measures, path: Path) -> None:
     figure = Figure(figsize=(11, 5), dpi=110, layout="constrained")
-    ranking, honesty = figure.subplots(1, 2)
-    for axes in (ranking, honesty):
+    ranking, calibration = figure.subplots(1, 2)
+    for axes in (ranking, calibration):
         axes.set(xlim=(0, 1.01), ylim=(0, 1.01))
         axes.spines[["top", "right"]].set_visible(False)
 
@@ -39,11 +39,13 @@ def plot(measures: Measures, path: Path) -> None:
     ranking.set(title=title, xlabel="Recall", ylabel="Precision")
 
     pairs, expected, true = measures.reliability[:, measures.reliability[0] >= _FEWEST_PAIRS]
-    honesty.plot((0, 1), (0, 1), "--", color="0.6", linewidth=1)
-    honesty.plot(expected / pairs, true / pairs, "o-", clip_on=False)
+    calibration.plot((0, 1), (0, 1), "--", color="0.6", linewidth=1)
+    calibration.plot(expected / pairs, true / pairs, "o-", clip_on=False)
     for count, x, y in zip(pairs, expected / pairs, true / pairs, strict=True):
-        honesty.annotate(f"{count:,.0f}", (x, y), (7, -7), textcoords="offset points", fontsize=8)
-    honesty.set(
+        calibration.annotate(
+            f"{count:,.0f}", (x, y), (7, -7), textcoords="offset points", fontsize=8
+        )
+    calibration.set(
         title="Reliability, with the number of image–concept pairs",
         xlabel="Probability given",
         ylabel="Share truly present",
@@ -51,4 +53,4 @@ def plot(measures: Measures, path: Path) -> None:
     try:
         figure.savefig(path)
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Check the path.") from error
+        raise UserError(f"Cannot write {path}: {error.strerror}.", "Check the path.") from error

@@ -11,10 +11,8 @@ FROM (SELECT k.concept_id, c.name AS collection, k.name AS label, k.labels, list
       WHERE k.weights IS NOT NULL
       ORDER BY confidence DESC) found
 JOIN cl_store.images i ON i.image_id = found.image_id
--- An issue is settled once the labels are corrected or a person has judged the image.
-WHERE found.missing <> (found.labels && (i.tags || i.words || i.phrases))
-  AND NOT EXISTS (SELECT FROM cl_store.judgements j
-                  WHERE j.concept_id = found.concept_id AND j.image_id = i.image_id);
+LEFT JOIN cl_store.judgements j ON (j.concept_id, j.image_id) = (found.concept_id, i.image_id)
+WHERE cl_store.issue_is_open(found.missing, found.labels, i.tags || i.words || i.phrases, j.present);
 
 COMMENT ON VIEW cl.label_issues IS
 'Labels that look wrong, judged by detectors that did not learn from the image. `issue` is `missing` or `doubtful`, and `confidence` is the chance that the issue is real. An issue goes once the label is corrected or a person judges the image.';

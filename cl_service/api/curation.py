@@ -86,5 +86,5 @@ class Curation(Learning):
         removal.remove_collection(self.database, self.record, yes)
 
     def _retrain(self) -> None:
-        if options := self.record.train_options:
-            self.train(**options)
+        if self.record.train_options:
+            self.train()

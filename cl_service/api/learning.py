@@ -36,6 +36,8 @@ class Report:
     learnt: int = 0
     """Concepts learnt or learnt again."""
     ingest: "IngestReport | None" = None
+    set_aside: int = 0
+    """Judged pictures that no image shows any more. Their judgements wait for them to return."""
 
 
 class Learning(CollectionPart):
@@ -47,7 +49,7 @@ class Learning(CollectionPart):
 
     def learn(
         self,
-        source: File,
+        source: File | None = None,
         *,
         index: bool = True,
         allow_private_hosts: bool = False,
@@ -58,29 +60,38 @@ class Learning(CollectionPart):
         **options: Any,
     ) -> Report:
         """`ingest`, `extract` and `train` in one, with their options."""
-        names = {field.name for field in fields(TrainOptions)}
-        settings = TrainOptions(**{name: options.pop(name) for name in names & set(options)})
+        from cl_service.workflows.ingest.ingesting import trusts_private_hosts
+
+        names = {field.name for field in fields(TrainOptions)} & set(options)
+        settings = self._train_options({name: options.pop(name) for name in names})
         placing = _placing(detach, queue, images_per_task)
-        ingested = self._sync(source, **options)
+        set_aside = self._set_aside()
+        ingested = self._sync(source, allow_private_hosts=allow_private_hosts, **options)
+        if source is None:
+            allow_private_hosts |= trusts_private_hosts(self.database, self.record.collection_id)
         return self._train(
             "learn",
             settings,
             force,
-            ingested,
+            ingested=ingested,
+            set_aside=set_aside,
             index=index,
             allow_private_hosts=allow_private_hosts,
+            allow_missing=options.get("allow_missing", False),
             **placing,
         )
 
-    def ingest(self, source: File, *, index: bool = True, **options: Any) -> Report:
+    def ingest(self, source: File | None = None, *, index: bool = True, **options: Any) -> Report:
         """Take in a folder or a manifest, or notice what has changed in it. Removes nothing.
 
-        `embeddings` is an array or a `.npy` file, with a row for each row of the manifest.
-        `encoder` is a hub name or a folder; a collection that has another needs
-        `change_encoder=True`. The options `key`, `image`, `tags`, `caption`, `images`, `encoding`,
-        `separator`, `tag_separator`, `date_format` and `sheet` are those of the command line.
+        With no source, all of the collection's are read again. Each source's options are
+        remembered. `embeddings` is an array or a `.npy` file, with a row for each row of the
+        manifest. `encoder` is a hub name or a folder; a collection that has another needs
+        `change_encoder=True`. The other options are those of the command line, such as `key`,
+        `tags`, `add` and `allow_missing`.
         """
-        return self._run("ingest", self._sync(source, **options), index=index)
+        set_aside = self._set_aside()
+        return self._run("ingest", self._sync(source, **options), set_aside, index=index)
 
     def extract(
         self,
@@ -103,10 +114,10 @@ class Learning(CollectionPart):
         """Learn the labels whose evidence has changed enough, or with `force` all of them.
 
         The options are `method`, `min_images` and `seed`, and for the method `paper`, `alpha`,
-        `eta`, `clusters` and `names`.
+        `eta`, `clusters` and `names`. Those left out stay as they were the last time.
         """
         placing = _placing(detach, queue)
-        return self._train("train", TrainOptions(**options), force, **placing)
+        return self._train("train", self._train_options(options), force, **placing)
 
     def apply(self, source: str) -> int:
         """Let the concepts of the collection `source` answer for this one, from now on."""
@@ -122,62 +133,71 @@ class Learning(CollectionPart):
         applying.unapply(self.database, self.record, collections.named(self.database, source))
 
     def _sync(
-        self,
-        source: File,
-        embeddings: "File | Floats | None" = None,
-        encoder: str | None = None,
-        change_encoder: bool = False,
-        **options: Any,
+        self, source: File | None, embeddings: "File | Floats | None" = None, **options: Any
     ) -> "IngestReport":
-        from cl_service.workflows.ingest.syncing import ingest
+        from cl_service.workflows.ingest.ingesting import Request, ingest
+        from cl_service.workflows.ingest.syncing import Changes
 
-        for name in ("tags", "caption"):
-            if isinstance(options.get(name), str):
-                options[name] = tuple(options[name].split(","))
-        return ingest(
-            self.database,
-            self.name,
-            Path(source),
-            SourceOptions(**options),
-            embeddings=Path(embeddings)
-            if isinstance(embeddings, str | os.PathLike)
-            else embeddings,
-            encoder=encoder and os.fspath(encoder),
-            change_encoder=change_encoder,
-            progress=self.progress,
+        def take(kind: type) -> dict[str, Any]:
+            return {f.name: options.pop(f.name) for f in fields(kind) if f.name in options}
+
+        if options.get("encoder"):
+            options["encoder"] = os.fspath(options["encoder"])
+        request = Request(
+            None if source is None else Path(source),
+            {name: value for name, value in take(SourceOptions).items() if value is not None},
+            Path(embeddings) if isinstance(embeddings, str | os.PathLike) else embeddings,
+            changes=Changes(**take(Changes)),
+            **options,
         )
+        return ingest(self.database, self.name, request, self.progress)
 
-    def _train(
-        self,
-        kind: str,
-        settings: TrainOptions,
-        force: bool,
-        ingested: "IngestReport | None" = None,
-        **options: Any,
-    ) -> Report:
+    def _train_options(self, given: dict[str, Any]) -> TrainOptions:
+        existing = collections.find(self.database, self.name)
+        return TrainOptions.after(existing.train_options if existing else None, given)
+
+    def _set_aside(self) -> int:
+        from cl_service.store.judging import pictures
+
+        existing = collections.find(self.database, self.name)
+        return pictures.count_set_aside(self.database, existing.collection_id) if existing else 0
+
+    def _train(self, kind: str, settings: TrainOptions, force: bool, **options: Any) -> Report:
+        from cl_service.store.training import concepts
+
+        collection = self.record
+        if collection.train_options != asdict(settings):  # Now, so that an interrupted run resumes.
+            collections.update(
+                self.database, collection.collection_id, train_options=asdict(settings)
+            )
         if force:
-            from cl_service.store.training import concepts
-
-            concepts.forget_recipes(self.database, self.record.collection_id)
-        return self._run(kind, ingested, train=asdict(settings), **options)
+            concepts.forget_recipes(self.database, collection.collection_id)
+        return self._run(kind, train=asdict(settings), **options)
 
     def _run(
         self,
         kind: str,
         ingested: "IngestReport | None" = None,
+        set_aside: int | None = None,
         detach: bool = False,
         index: bool = True,
         **options: Any,
     ) -> Report:
         from cl_service.workflows import pipeline
+        from cl_service.workflows.ingest import changing_encoder
 
-        steps = pipeline.step_names(kind, index)
-        order = JobRequest(self.record.collection_id, kind, steps, options)
+        if kind != "ingest" and not options.get("allow_missing"):
+            changing_encoder.require_files(self.database, self.record)
+        before = self._set_aside() if set_aside is None else set_aside
+        order = JobRequest(
+            self.record.collection_id, kind, pipeline.step_names(kind, index), options
+        )
         job_id = running.carry_out(self.database, order, self.progress, detach)
         done = running.amounts(self.database, job_id)
         status = collections.overview(self.database, self.name)[0]
-        embedded, learnt = done.get("extract", 0), done.get("publish", 0)
-        return Report(status, job_id, detach, embedded, learnt, ingested)
+        learnt = status.concepts if "switch" in done else done.get("publish", 0)
+        set_aside = max(self._set_aside() - before, 0)
+        return Report(status, job_id, detach, done.get("extract", 0), learnt, ingested, set_aside)
 
 
 def _placing(

@@ -22,6 +22,7 @@ class CollectionRecord:
     duplicates_found_at_stamp: UUID | None
     trained_at_stamp: str | None
     train_options: dict[str, Any] | None
+    next_encoder: dict[str, Any] | None
 
     @property
     def has_text(self) -> bool:

@@ -33,6 +33,8 @@ class Extracted:
     size: int | None = None
     width: int | None = None
     height: int | None = None
+    appearance: Floats | None = None
+    """The picture at 10 × 10 pixels, as 300 values from 0 to 255."""
     embedding: Floats | None = None
     error: str | None = None
     error_kind: str | None = None
@@ -61,7 +63,10 @@ def extract(
             picture = decode(data, encoder.spec.decoding_side)
         except UnreadableImage as error:
             return replace(result, error=error.cause, error_kind=error.kind), None
-        result = replace(result, width=picture.width, height=picture.height)
+        tiny = np.asarray(picture.image.resize((10, 10), Image.Resampling.HAMMING), np.float16)
+        result = replace(
+            result, width=picture.width, height=picture.height, appearance=tiny.ravel()
+        )
         return result, encoder.resize(picture.image)
 
     threads = min(usable_cores(), _MAX_DECODING_THREADS)

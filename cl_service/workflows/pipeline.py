@@ -6,6 +6,7 @@ An ingest has stored the source's rows before any of them starts.
 from cl_service.workflows.attributes import filling
 from cl_service.workflows.detection.searching import DETECT
 from cl_service.workflows.discovery import discovering
+from cl_service.workflows.ingest import changing_encoder
 from cl_service.workflows.ingest.extraction import EXTRACT
 from cl_service.workflows.ingest.indexing import INDEX
 from cl_service.workflows.ingest.parsing import PARSE
@@ -16,12 +17,14 @@ from cl_service.workflows.training.duplicates import DUPLICATES
 from cl_service.workflows.training.training import DESCRIBE, FIT, PUBLISH
 
 _TRAINING = [DUPLICATES, DESCRIBE, FIT, PUBLISH, REFIT]
+# Has work only during a change of encoder.
+_SWITCH = changing_encoder.step(_TRAINING)
 
 STEPS = {
-    "learn": [PARSE, EXTRACT, *_TRAINING, *discovering.STEPS, *filling.STEPS, INDEX],
+    "learn": [PARSE, EXTRACT, _SWITCH, *_TRAINING, *discovering.STEPS, *filling.STEPS, INDEX],
     "ingest": [PARSE, INDEX],
     "extract": [EXTRACT, INDEX],
-    "train": [PARSE, *_TRAINING],
+    "train": [PARSE, _SWITCH, *_TRAINING],
     "discover": discovering.STEPS,
     "fill": filling.STEPS,
     "detect": [DETECT],

@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     from cl_service.api.collection import Collection
 
 
-def _columns(context: click.Context, option: click.Parameter, value: Any) -> tuple[str, ...]:
-    return tuple(name.strip() for names in value for name in names.split(",") if name.strip())
+def _columns(context: click.Context, option: click.Parameter, value: Any) -> tuple[str, ...] | None:
+    listed = tuple(name.strip() for names in value for name in names.split(",") if name.strip())
+    return listed if value else None
 
 
 _source_options = combined(
-    click.argument("source", type=click.Path(path_type=Path)),
+    click.argument("source", type=click.Path(path_type=Path), required=False),
     click.option("--encoder", metavar="NAME", help="A model on the hub or in a folder."),
     click.option(
         "--embeddings",
@@ -39,6 +40,16 @@ _source_options = combined(
     click.option(
         "--change-encoder", is_flag=True, help="Embed the collection anew with --encoder."
     ),
+    click.option("--add", is_flag=True, help="The source lists only some images; keep the others."),
+    click.option(
+        "--allow-missing", is_flag=True, help="Go on although most of the source is gone."
+    ),
+    click.option(
+        "--replace-embeddings",
+        is_flag=True,
+        help="Take the vectors although they seem to be in another order than the rows.",
+    ),
+    yes_option,
     click.option("--key", metavar="COLUMN", help="The column of your own identifiers."),
     click.option("--image", metavar="COLUMN", help="The column of files or addresses."),
     *(
@@ -47,7 +58,7 @@ _source_options = combined(
             metavar="COLUMNS",
             multiple=True,
             callback=_columns,
-            help=f"The columns of {what}, parted by commas.",
+            help=f"The columns of {what}, separated by commas.",
         )
         for role, what in (("tags", "tags"), ("caption", "titles or captions"))
     ),
@@ -57,7 +68,7 @@ _source_options = combined(
         metavar="FOLDER",
         help="Where the files are, if not beside the manifest.",
     ),
-    click.option("--tag-separator", metavar="TEXT", help="What parts the tags in a cell."),
+    click.option("--tag-separator", metavar="TEXT", help="The separator between tags in a cell."),
     file_options,
     click.option(
         "--dry-run", is_flag=True, help="Show how the source is understood; store nothing."
@@ -83,7 +94,7 @@ _train_options = combined(
         "--min-images",
         type=int,
         metavar="N",
-        help="The fewest pictures that a label needs.  [default: 5 to 50, by size]",
+        help="The fewest pictures that a label needs.  [default: 0, for 5 to 50 by size]",
     ),
     click.option("--seed", type=int, metavar="N", help="[default: 0]"),
     click.option("--force", is_flag=True, help="Learn every label again, changed or not."),
@@ -97,12 +108,16 @@ _train_options = combined(
 )
 
 
-def _preview(options: dict[str, Any]) -> None:
+def _preview(collection: str, options: dict[str, Any]) -> None:
     from cl_service.sources.options import SourceOptions
+    from cl_service.workflows.ingest.ingesting import options_for, source_options
     from cl_service.workflows.ingest.syncing import preview
 
-    reading = {name: options[name] for name in SourceOptions.__annotations__}
-    summaries.preview(preview(options["source"], SourceOptions(**reading)))
+    if (source := options["source"]) is None:
+        raise click.UsageError("--dry-run needs a SOURCE.")
+    named = given({name: options.get(name) for name in SourceOptions.__annotations__})
+    reading = source_options(options_for(connect().database, collection, source, named))
+    summaries.preview(preview(source, reading))
 
 
 @click.command()
@@ -112,24 +127,26 @@ def _preview(options: dict[str, Any]) -> None:
 @_index_option
 @detach_option
 @collection_option
-def learn(collection: str, dry_run: bool, **options: Any) -> None:
+def learn(collection: str, dry_run: bool, yes: bool, **options: Any) -> None:
     """Learn concepts from a folder or a manifest.
 
     Runs ingest, extract and train. Run it again to resume, or to take in what has changed.
+    Options are remembered, and with no SOURCE all of the collection's are read again.
 
     Example: conceptlearner learn listings.csv --tags colour,category
     """
     if dry_run:
-        return _preview(options)
+        return _preview(collection, options)
     photos = connect().collection(collection)
-    return summaries.report(photos, photos.learn(**given(options)), trained=True)
+    done = confirmed(lambda sure: photos.learn(yes=sure, **given(options)), yes)
+    return summaries.report(photos, done, trained=True)
 
 
 @click.command()
 @_source_options
 @_index_option
 @collection_option
-def ingest(collection: str, dry_run: bool, **options: Any) -> None:
+def ingest(collection: str, dry_run: bool, yes: bool, **options: Any) -> None:
     """Take in a folder or a manifest, or what has changed in it.
 
     Sub-folder names and embedded keywords become tags. Nothing is ever removed here.
@@ -137,9 +154,10 @@ def ingest(collection: str, dry_run: bool, **options: Any) -> None:
     Example: conceptlearner ingest shop.csv --embeddings shop.npy --encoder facebook/dinov2-small
     """
     if dry_run:
-        return _preview(options)
+        return _preview(collection, options)
     photos = connect().collection(collection)
-    return summaries.report(photos, photos.ingest(**given(options)), trained=False)
+    done = confirmed(lambda sure: photos.ingest(yes=sure, **given(options)), yes)
+    return summaries.report(photos, done, trained=False)
 
 
 @click.command()
@@ -163,7 +181,8 @@ def extract(photos: "Collection", **options: Any) -> None:
 def train(photos: "Collection", **options: Any) -> None:
     """Learn detectors for the labels, and store their matches.
 
-    Only labels whose evidence has changed are learnt again.
+    Only labels whose evidence has changed are learnt again. Options that are left out stay as they
+    were the last time.
 
     Example: conceptlearner train --method paper --clusters 4
     """

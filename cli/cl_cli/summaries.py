@@ -28,6 +28,13 @@ def report(photos: "Collection", done: "Report", trained: bool) -> None:
     remark(
         f"The collection {photos.name} has {counted(status.images, 'image')}: {states or 'none'}."
     )
+    if done.set_aside:
+        remark(
+            f"Judgements of {counted(done.set_aside, 'picture')} are set aside, since other "
+            "pictures have replaced them. They hold again if those come back."
+        )
+    if photos.record.next_encoder:
+        remark("The old encoder stays in use until `train` has learnt from the new one.")
     if trained and status.concepts:
         fresh = "all" if done.learnt == status.concepts else f"{done.learnt or 'none'} of them"
         remark(f"{counted(status.concepts, 'concept')}, {fresh} learnt now.")
@@ -74,7 +81,12 @@ def preview(seen: "Preview") -> None:
 
 def _ingested(done: "IngestReport") -> None:
     changes = _listed(
-        new=done.added, moved=done.moved, changed=done.changed, relabelled=done.relabelled
+        new=done.added,
+        moved=done.moved,
+        changed=done.changed,
+        relabelled=done.relabelled,
+        missing=done.missing,
+        **{"with changed vectors": done.replaced, "with changed keys": done.rekeyed},
     )
     remark(f"Read {counted(done.rows, 'row')}: {changes or 'nothing new'}.")
     _left_out(done.problems, done.skipped)

@@ -10,9 +10,10 @@ _WAITING = {
     "embedding": "status = 'pending'",
     "words": "unparsed = 'words'",
     "phrases": "unparsed IS NOT NULL",
-    "nothing": "status = 'ready'",
+    "next embedding": """NOT EXISTS (SELECT FROM cl_store.next_embeddings n
+                                     WHERE n.image_id = images.image_id)""",
 }
-Waiting = Literal["embedding", "words", "phrases", "nothing"]
+Waiting = Literal["embedding", "words", "phrases", "next embedding"]
 
 
 def get(database: Database, image_id: int) -> Record:
@@ -80,20 +81,20 @@ def in_run(
 ) -> Rows:
     """The images of a run that are still waiting."""
     return database.rows(
-        f"""SELECT image_id, key, path, caption, size, modified_ns FROM cl_store.images
+        f"""SELECT image_id, key, path, caption, size, modified_ns, status FROM cl_store.images
             WHERE collection_id = %s AND {_WAITING[waiting_for]} AND image_id BETWEEN %s AND %s
             ORDER BY image_id""",
         [collection_id, first, last],
     )
 
 
-def settle(database: Database, outcomes: Sequence[dict[str, Any]]) -> set[int]:
-    """Record what reading each pending file gave. Returns the images that took their outcome.
+def settle(database: Database, outcomes: Sequence[dict[str, Any]]) -> dict[int, str]:
+    """Record what reading each pending file gave. Returns the keys of the images that took it.
 
     An outcome has `image_id`, the `path` and `modified_ns` that were read, and `digest` (in hex),
     `width`, `height`, `error` and `error_kind`. An image ingested anew meanwhile is left pending.
     """
-    settled = database.values(
+    settled = database.rows(
         """UPDATE cl_store.images i
            SET status = CASE WHEN o.error IS NULL THEN 'ready' ELSE 'failed' END, error = o.error,
                error_kind = o.error_kind,
@@ -105,10 +106,28 @@ def settle(database: Database, outcomes: Sequence[dict[str, Any]]) -> set[int]:
                height integer, error text, error_kind text)
            WHERE i.image_id = o.image_id AND i.status = 'pending'
              AND (i.path, i.modified_ns) IS NOT DISTINCT FROM (o.path, o.modified_ns)
-           RETURNING i.image_id""",
+           RETURNING i.image_id, i.key""",
         [{"outcomes": list(outcomes)}],
     )
-    return set(settled)
+    return dict(settled)
+
+
+def set_ready(database: Database, image_ids: list[int]) -> None:
+    database.execute(
+        """UPDATE cl_store.images SET status = 'ready', error = NULL, error_kind = NULL
+           WHERE image_id = ANY (%s::bigint[])""",
+        [image_ids],
+    )
+
+
+def forget_contents(database: Database, image_ids: list[int]) -> None:
+    """These images have been given other vectors, so what their files held may be out of date."""
+    database.execute(
+        """UPDATE cl_store.images
+           SET digest = NULL, size = NULL, modified_ns = NULL, width = NULL, height = NULL
+           WHERE image_id = ANY (%s::bigint[]) AND (digest IS NOT NULL OR width IS NOT NULL)""",
+        [image_ids],
+    )
 
 
 def fail(database: Database, image_ids: list[int], reason: str) -> None:

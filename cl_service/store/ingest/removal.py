@@ -4,8 +4,8 @@ from cl_service.store import collections
 from cl_service.store.database import Database
 from cl_service.store.judging import pictures
 from cl_service.store.teaching import feedback, feedback_memory
-from cl_service.store.training import concepts
-from cl_service.store.vectors import embeddings, matrix, similarity_index
+from cl_service.store.training import applied, concepts
+from cl_service.store.vectors import embeddings, matrix, next_embeddings, similarity_index
 
 
 def remove_images(database: Database, collection_id: int, image_ids: list[int]) -> int:
@@ -17,6 +17,7 @@ def remove_images(database: Database, collection_id: int, image_ids: list[int]) 
             [collection_id, image_ids],
         )
         embeddings.forget(database, collection_id, removed)
+        next_embeddings.drop(database, removed)
         collections.count_images(database, collection_id, -len(removed))
     matrix.discard(database, collection_id)
     return len(removed)
@@ -29,8 +30,10 @@ def missing_images(database: Database, collection_id: int) -> list[int]:
 
 def remove_collection(database: Database, collection_id: int) -> None:
     matrix.discard(database, collection_id)
+    similarity_index.drop(database, collection_id)
     with collections.writing(database, *collections.targets_of(database, collection_id)):
         clear_embeddings(database, collection_id)
+        next_embeddings.clear(database, collection_id)
         for table in ("images", "collections"):
             database.execute(
                 f"DELETE FROM cl_store.{table} WHERE collection_id = %s", [collection_id]
@@ -42,11 +45,7 @@ def clear_embeddings(database: Database, collection_id: int) -> None:
     active = [c.concept_id for c in concepts.states(database, collection_id).values() if c.active]
     concepts.retire(database, collection_id, active)
     concepts.discard_drafts(database, collection_id)
-    for source in collections.sources_of(database, collection_id):
-        if source.collection_id != collection_id:
-            collections.drop_source(database, collection_id, source.collection_id)
-    for target_id in set(collections.targets_of(database, collection_id)) - {collection_id}:
-        collections.drop_source(database, target_id, collection_id)
+    applied.pause(database, collection_id)
     own_images = "SELECT image_id FROM cl_store.images WHERE collection_id = %s"
     for table in ("embeddings", *embeddings.DERIVED_TABLES):
         database.execute(
@@ -55,5 +54,4 @@ def clear_embeddings(database: Database, collection_id: int) -> None:
     pictures.clear_vectors(database, collection_id)
     feedback.clear_vectors(database, collection_id)
     feedback_memory.clear(database, collection_id)
-    similarity_index.drop(database, collection_id)
     collections.restamp(database, collection_id, "embeddings")

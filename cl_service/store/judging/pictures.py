@@ -1,8 +1,8 @@
 """Which images show the pictures that people have judged. Content decides, never a name."""
 
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 
-from cl_schema.tables.judgements import pictures
+from cl_schema.tables.judgements import judgement_history, picture_images, pictures
 from cl_service.store.database import Database
 
 # The distance between appearances, of 300 values from 0 to 255, is 3 levels a value. Copies of
@@ -51,6 +51,16 @@ def images_like(database: Database, image_ids: list[int]) -> list[int]:
 
 def any_in(database: Database, collection_id: int) -> bool:
     return bool(database.value(select(exists().where(pictures.c.collection_id == collection_id))))
+
+
+def count_set_aside(database: Database, collection_id: int) -> int:
+    """How many judged pictures no image shows at present."""
+    query = select(func.count()).where(
+        pictures.c.collection_id == collection_id,
+        exists().where(judgement_history.c.picture_id == pictures.c.picture_id),
+        ~exists().where(picture_images.c.picture_id == pictures.c.picture_id),
+    )
+    return int(database.value(query))
 
 
 def clear_vectors(database: Database, collection_id: int) -> None:

@@ -9,6 +9,7 @@ from cl_service.arrays import Floats, Ints
 from cl_service.store import bulk, collections
 from cl_service.store.database import Database
 from cl_service.store.training import matches
+from cl_service.store.vectors import next_embeddings
 
 MAX_DIMENSIONS = 16_000  # pgvector's limit for a halfvec.
 
@@ -70,8 +71,17 @@ def forget(database: Database, collection_id: int, image_ids: list[int]) -> None
                 f"DELETE FROM cl_store.{table} WHERE image_id = ANY (%s::bigint[])",
                 [[image.image_id for image in had]],
             )
+        next_embeddings.drop(database, [image.image_id for image in had])
         matches.elect(database, had)
         collections.restamp(database, collection_id, "embeddings")
+
+
+def set_appearances(database: Database, image_ids: Ints, appearances: Floats) -> None:
+    database.execute(
+        "DELETE FROM cl_store.appearances WHERE image_id = ANY (%s::bigint[])", [image_ids.tolist()]
+    )
+    columns = {"image_id": image_ids.astype(np.int64), "appearance": appearances}
+    bulk.write_binary(database, "cl_store.appearances", columns)
 
 
 def of_images(database: Database, image_ids: list[int]) -> dict[int, Floats]:

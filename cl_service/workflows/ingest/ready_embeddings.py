@@ -1,21 +1,23 @@
 """Embeddings that come with a manifest, in an array, a `.npy` file or a column."""
 
+import hashlib
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cl_service.arrays import Bools, Floats
+from cl_service.arrays import Bools, Floats, Ints
 from cl_service.errors import UserError
 from cl_service.home import private_folder
 from cl_service.progress import Advance
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 from cl_service.store.ingest import images
-from cl_service.store.vectors import embeddings
+from cl_service.store.vectors import embeddings, next_embeddings
 from cl_service.workflows.training import scoring
 
 _CHUNK_NUMBERS = 1 << 24
@@ -61,25 +63,43 @@ def from_column(batches: Iterator[pa.RecordBatch]) -> Floats:
         return np.memmap(spool, np.float32, "r").reshape(-1, width)
 
 
-def check_width(vectors: Floats, collection: CollectionRecord) -> None:
+def check_width(vectors: Floats, encoder: dict[str, Any]) -> None:
     width = vectors.shape[1]
     if width > embeddings.MAX_DIMENSIONS:
         raise UserError(
             f"The embeddings have {width:,} dimensions, and pgvector takes at most "
             f"{embeddings.MAX_DIMENSIONS:,}. Reduce them first."
         )
-    if width != collection.dimensions:
+    if width != encoder["dimensions"]:
         raise UserError(
-            f"The embeddings have {width} dimensions, but the encoder {collection.encoder['name']} "
-            f"gives {collection.dimensions}. Name their model with --encoder. Nothing was changed."
+            f"The embeddings have {width} dimensions, but the encoder {encoder['name']} "
+            f"gives {encoder['dimensions']}. Nothing was changed.",
+            "Name their model with --encoder.",
         )
 
 
+def fingerprints(vectors: Floats, rows: Ints) -> pa.Array:
+    """What these rows' vectors would be stored with. Null for a row past the end."""
+    inside = rows.clip(max=len(vectors) - 1)
+    prints = embeddings.fingerprints(_unit_rows(vectors[inside])[0])
+    return pa.array(prints, mask=rows != inside)
+
+
+def digest(vectors: Floats) -> bytes:
+    """Tells a matrix from one whose rows are in another order, by a sample of its columns."""
+    sample = vectors[:, :: max(vectors.shape[1] // 16, 1)]
+    return hashlib.sha256(np.ascontiguousarray(sample).data).digest()
+
+
 def store(
-    database: Database, collection_id: int, vectors: Floats, owners: pa.Table, advance: Advance
+    database: Database,
+    collection: CollectionRecord,
+    vectors: Floats,
+    owners: pa.Table,
+    advance: Advance,
 ) -> None:
     """Give each `image_id` of `owners` its `row` of the vectors. An unusable one fails alone."""
-    length = max(_CHUNK_NUMBERS // vectors.shape[1], 1)
+    collection_id, length = collection.collection_id, max(_CHUNK_NUMBERS // vectors.shape[1], 1)
     chunks = owners.sort_by("image_id").combine_chunks().to_batches(length)
 
     def prepare(chunk: pa.RecordBatch) -> tuple[Floats, Bools]:
@@ -94,10 +114,13 @@ def store(
             ids, keys = chunk["image_id"].to_numpy(), chunk["key"]
             if not usable.all():
                 unusable = ids[~usable].tolist()
-                embeddings.forget(database, collection_id, unusable)
-                images.fail(database, unusable, "Its embedding is all zeros, or not finite.")
+                if not collection.next_encoder:
+                    embeddings.forget(database, collection_id, unusable)
+                    images.fail(database, unusable, "Its embedding is all zeros, or not finite.")
                 ids, keys, units = ids[usable], keys.filter(usable), units[usable]
-            if len(ids):
+            if len(ids) and collection.next_encoder:
+                next_embeddings.put_ready(database, collection, ids, units)
+            elif len(ids):
                 scoring.store_embeddings(database, collection_id, ids, keys, units)
             advance(len(chunk))
 

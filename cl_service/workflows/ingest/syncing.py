@@ -1,10 +1,9 @@
 """Taking in a folder or a manifest, and noticing what has changed since the last time."""
 
-import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -16,28 +15,52 @@ from cl_service.progress import Advance, Progress
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.problems import Problems
 from cl_service.sources.source import Source, open_source
-from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
-from cl_service.store.ingest import images, removal
-from cl_service.store.ingest.sync import SourceFacts, Sync
-from cl_service.workflows import encoders
-from cl_service.workflows.ingest import ready_embeddings
+from cl_service.store.ingest import images, sources, staging
+from cl_service.store.ingest.pairing import Reading
+from cl_service.store.ingest.sources import SourceRecord
+from cl_service.store.ingest.sync import Sync
+from cl_service.workflows.ingest import matching, ready_embeddings
 
-_LONGEST_COLLECTION_NAME = 200
+MOSTLY_GONE = (
+    "If the source holds only new rows, add --add. If the others really are gone, add "
+    "--allow-missing."
+)
 
 
 @dataclass(frozen=True)
+class Changes:
+    """How far one run may change what is stored. Each field is the option of the same name."""
+
+    add: bool = False
+    allow_missing: bool = False
+    replace_embeddings: bool = False
+
+
+@dataclass
 class IngestReport:
-    rows: int
+    rows: int = 0
     """The source's rows, bad ones included."""
-    added: int
-    moved: int
-    changed: int
+    added: int = 0
+    moved: int = 0
+    changed: int = 0
     """Files that look different, or have come back, and will be read again."""
-    relabelled: int
-    problems: Problems
-    skipped: Counter[str]
+    relabelled: int = 0
+    replaced: int = 0
+    """Images that were given another ready embedding."""
+    rekeyed: int = 0
+    missing: int = 0
+    """Images that were there the last time, and are not now."""
+    problems: Problems = field(default_factory=Problems)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def include(self, other: "IngestReport") -> None:
+        for count in (each.name for each in fields(self) if each.type is int):
+            setattr(self, count, getattr(self, count) + getattr(other, count))
+        self.problems.count += other.problems.count
+        self.problems.first += other.problems.first
+        self.skipped += other.skipped
 
 
 @dataclass(frozen=True)
@@ -61,193 +84,141 @@ def preview(path: Path, options: SourceOptions, k: int = 5) -> Preview:
     return Preview(source.columns, rows, source.rows, source.problems, source.skipped)
 
 
-def ingest(
+def sync(
     database: Database,
-    name: str,
-    path: Path,
-    options: SourceOptions,
-    *,
-    embeddings: Path | Floats | None,
-    encoder: str | None,
-    change_encoder: bool,
-    progress: Progress,
-) -> IngestReport:
-    """Sync a collection with a source, all or nothing. Nothing is ever removed here."""
-    source = open_source(path, options)
-    vectors = _ready_vectors(source, embeddings)
-    width = None if vectors is None else vectors.shape[1]
-    with database.transaction():
-        collection = _find_or_create(database, name, encoder, width, progress)
-        with collections.writing(
-            database, *collections.targets_of(database, collection.collection_id)
-        ):
-            changing = bool(encoder) and not _is_encoder_of(collection, str(encoder))
-            if changing:
-                collection = _change_encoder(
-                    database, collection, encoders.choose(encoder, width, progress), change_encoder
-                )
-            if vectors is not None:
-                ready_embeddings.check_width(vectors, collection)
-            report = _sync(database, collection.collection_id, source, vectors, progress)
-            if changing:
-                _require_files(database, collection.collection_id)
-    if report.added + report.moved + report.relabelled > collection.images // 10:
-        images.refresh_statistics(database, "images", "embeddings", "collections", "answers")
-    return report
-
-
-def _ready_vectors(source: Source, given: Path | Floats | None) -> Floats | None:
-    if given is not None:
-        if source.origin.is_dir():
-            raise UserError("--embeddings needs a manifest, whose rows say which vector is whose.")
-        return ready_embeddings.from_matrix(given)
-    if "embedding" in source.columns:
-        return ready_embeddings.from_column(source.batches())
-    if "image" not in source.columns:
-        raise UserError(
-            f"{source.origin.name} has no column of image files. Name it with --image, or give "
-            "--embeddings."
-        )
-    return None
-
-
-def _find_or_create(
-    database: Database, name: str, encoder: str | None, width: int | None, progress: Progress
-) -> CollectionRecord:
-    if found := collections.find(database, name):
-        return found
-    if not name.strip() or not name.isprintable() or len(name) > _LONGEST_COLLECTION_NAME:
-        raise UserError(
-            f"A collection's name is 1 to {_LONGEST_COLLECTION_NAME} printable characters."
-        )
-    return collections.create(database, name, encoders.choose(encoder, width, progress))
-
-
-def _is_encoder_of(collection: CollectionRecord, name: str) -> bool:
-    return collection.encoder["name"] in (name, str(Path(name).expanduser().resolve()))
-
-
-def _change_encoder(
-    database: Database, collection: CollectionRecord, encoder: dict[str, Any], allowed: bool
-) -> CollectionRecord:
-    if not allowed:
-        raise UserError(
-            f"The collection {collection.name!r} uses the encoder {collection.encoder['name']}. "
-            f"Add --change-encoder to embed it anew with {encoder['name']}, keeping its labels "
-            "and what was taught, or use another --collection."
-        )
-    removal.clear_embeddings(database, collection.collection_id)
-    images.reset(database, collection.collection_id, "ready")
-    collections.update(database, collection.collection_id, encoder=encoder)
-    return collections.get(database, collection.collection_id)
-
-
-def _require_files(database: Database, collection_id: int) -> None:
-    """An embedding is not given up unless there is a file to make the new one from."""
-    for run in images.runs(database, collection_id, "embedding", 100_000):
-        for image in images.in_run(database, collection_id, "embedding", run.first, run.last):
-            if not image.path or (image.path.startswith("/") and not _status(image.path)):
-                raise UserError(
-                    f"The image {image.key!r} has no file to embed anew, so the encoder stays. "
-                    "Bring the files back, or remove the images that have none."
-                )
-
-
-def _sync(
-    database: Database,
-    collection_id: int,
+    collection: CollectionRecord,
+    record: SourceRecord,
     source: Source,
     vectors: Floats | None,
+    changes: Changes,
     progress: Progress,
 ) -> IngestReport:
-    facts = SourceFacts(
-        str(source.origin),
+    """Bring a collection in line with a source, in the caller's transaction. Removes nothing."""
+    reading = Reading(
+        collection.collection_id,
+        record.source_id,
         source.keyed,
         source.has_tags,
         source.has_captions,
         source.columns.get("attributes", []),
         with_embeddings=vectors is not None,
+        add=changes.add,
     )
-    sync = Sync(database, collection_id, facts)
-    with progress.bar("Reading", unit="rows") as advance:
-        if not sync.stage(_with_file_facts(source, vectors is None, advance)):
-            why = "".join(f" ({place}: {reason})" for place, reason in source.problems.first[:1])
-            raise UserError(f"{source.origin} has no usable image{why}. Nothing was changed.")
-        if (
-            vectors is not None
-            and "embedding" not in source.columns
-            and len(vectors) != source.rows
-        ):
-            raise UserError(
-                f"There are {len(vectors):,} embeddings for the {source.rows:,} rows of "
-                f"{source.origin.name}. They must agree, row by row. Nothing was changed."
-            )
-        if collections.get(database, collection_id).images:
-            sync.pair_evident()
-            sync.pair_moved(_find_moves(*sync.possible_moves(), source.keyed))
-            sync.pair_rest([s.source_id for s in sync.former_sources() if not _status(s.origin)])
-        counts = sync.update()
-        added = sync.insert()
-    if vectors is not None:
-        owners = sync.images_of_rows()
-        with progress.bar("Storing embeddings", len(owners), "images") as advance:
-            ready_embeddings.store(database, collection_id, vectors, owners, advance)
-    return IngestReport(source.rows, added, *counts, source.problems, source.skipped)  # type: ignore[call-arg]
+    # Another encoder's vectors say nothing of which image is which.
+    ready = None if collection.next_encoder else vectors
+    digest = None if vectors is None else ready_embeddings.digest(vectors)
+    known = sources.of_collection(database, collection.collection_id)
+    with ExitStack() as stack:
+        with progress.bar("Reading", unit="rows") as advance:
+            compared = ready if collection.images else None
+            batches = _with_contents(source, vectors is None, compared, advance)
+            usable = stack.enter_context(staging.staged(database, batches))
+            _check_counts(database, record, source, usable, vectors, changes)
+            own = [record.source_id]
+            if collection.images:
+                checked = ready is not None and not changes.replace_embeddings
+                old_matrix = digest in (s.vectors_digest for s in known) if checked else None
+                own = matching.match(database, reading, known, old_matrix)
+            pairs = Sync(database, reading, own, ready is not None)
+            report = _apply(pairs, record, source, changes, progress)
+        if vectors is not None:
+            replaced = pairs.replaced_vectors()
+            report.replaced = len(replaced)
+            images.forget_contents(database, replaced)
+            if owners := pairs.images_without_their_vectors():
+                with progress.bar("Storing embeddings", len(owners), "images") as advance:
+                    ready_embeddings.store(database, collection, vectors, owners, advance)
+    digest = digest or record.vectors_digest
+    sources.update(database, record.source_id, keyed=source.keyed, vectors_digest=digest)
+    return report
 
 
-def _with_file_facts(source: Source, look: bool, advance: Advance) -> Iterator[pa.RecordBatch]:
-    """The source's batches, with each local file's `size` and `modified_ns` if we are to look."""
-    for batch in source.batches():
-        sizes = times = pa.nulls(len(batch), pa.int64())
+def _check_counts(
+    database: Database,
+    record: SourceRecord,
+    source: Source,
+    usable: int,
+    vectors: Floats | None,
+    changes: Changes,
+) -> None:
+    had_images = not usable and sources.has_images(database, record.source_id)
+    if not usable and not (
+        had_images and (changes.allow_missing or changes.add) and not source.rows
+    ):
+        why = "".join(f" ({place}: {reason})" for place, reason in source.problems.first[:1])
+        raise UserError(
+            f"{source.origin} has no usable image{why}. Nothing was changed.",
+            MOSTLY_GONE if had_images and not source.rows else "",
+        )
+    if vectors is not None and "embedding" not in source.columns and len(vectors) != source.rows:
+        raise UserError(
+            f"There are {len(vectors):,} embeddings for the {source.rows:,} rows of "
+            f"{source.origin.name}. They must agree, row by row. Nothing was changed."
+        )
+
+
+def _apply(
+    pairs: Sync,
+    record: SourceRecord,
+    source: Source,
+    changes: Changes,
+    progress: Progress,
+) -> IngestReport:
+    before = pairs.present()
+    rekeyed = pairs.other_keys() if source.keyed else 0
+    if record.keeps_keys and rekeyed > before / 2:
+        progress.note(
+            "The images keep the keys that they were first given, which are not those of the "
+            f"column {source.columns['key'][0]}. To take those, name it with --key."
+        )
+        rekeyed = 0
+    elif rekeyed:
+        pairs.take_keys()
+    updates = pairs.update()
+    missing = updates.vanished + pairs.mark_missing(not changes.add and not source.incomplete)
+    if missing > max(before / 2, 1) and not changes.allow_missing:
+        raise UserError(
+            f"{missing:,} of the {before:,} images of {source.origin} are not there any more. "
+            "Nothing was changed.",
+            MOSTLY_GONE,
+        )
+    if not source.keyed:
+        folder = source.origin if source.origin.is_dir() else source.origin.parent
+        pairs.make_keys_distinct(folder.name)
+    elif shared := pairs.shared_keys():
+        progress.note(
+            f"{shared:,} of the new images have keys that another source uses too, so they join "
+            "its items. If they are other things, remove them and use another collection."
+        )
+    return IngestReport(
+        source.rows,
+        pairs.insert(),
+        updates.moved,
+        updates.changed,
+        updates.relabelled,
+        rekeyed=rekeyed,
+        missing=missing,
+        problems=source.problems,
+        skipped=source.skipped,
+    )
+
+
+def _with_contents(
+    source: Source, look: bool, vectors: Floats | None, advance: Advance
+) -> Iterator[pa.RecordBatch]:
+    """The source's batches, with what tells their contents apart.
+
+    That is each local file's `size` and `modified_ns` if we are to look, and each vector's
+    `fingerprint`.
+    """
+    for batch in source.batches(keep_refused=True):
+        sizes = times = prints = pa.nulls(len(batch), pa.int64())
         if look:
-            found = [_status(path) for path in batch["path"].to_pylist()]
+            found = [matching.status(path) for path in batch["path"].to_pylist()]
             sizes = pa.array([file and file.st_size for file in found], pa.int64())
             times = pa.array([file and file.st_mtime_ns for file in found], pa.int64())
-        yield batch.append_column("size", sizes).append_column("modified_ns", times)
+        if vectors is not None and len(vectors):
+            prints = ready_embeddings.fingerprints(vectors, batch["row"].to_numpy())
+        batch = batch.append_column("size", sizes).append_column("modified_ns", times)
+        yield batch.append_column("fingerprint", prints)
         advance(len(batch))
-
-
-def _status(path: str) -> os.stat_result | None:
-    try:
-        return os.stat(path)  # noqa: PTH116 (a Path for each of a million files is slow)
-    except OSError:
-        return None
-
-
-def _find_moves(rows: Rows, strays: Rows, keyed: bool) -> dict[int, int]:
-    """Which image each row's file is, judged by content.
-
-    In a keyed source the keys must agree. Otherwise the name must, or the old file must be gone:
-    a copy beside its original is an image of its own.
-    """
-    if not rows:
-        return {}
-    from cl_service.vision.files import digest, read_file
-
-    candidates = defaultdict(list)
-    for image in strays:
-        gone = not keyed and not _status(image.path)
-        candidates[image.size, image.key if keyed else None if gone else image.name].append(image)
-    moves = {}
-    for row in rows:
-        near = candidates.get((row.size, row.key), [])
-        far = candidates.get((row.size, None), [])
-        if not near and not far:
-            continue
-        with suppress(UserError):
-            content = digest(read_file(row.path))
-            same = [
-                image
-                for image in near + far
-                # A file that was never read has no digest, and its time has to do.
-                if (
-                    image.digest == content
-                    if image.digest
-                    else image.modified_ns == row.modified_ns
-                )
-            ]
-            if same:
-                image = max(same, key=lambda image: Path(image.name).name == Path(row.name).name)
-                (near if image in near else far).remove(image)
-                moves[row.row] = image.image_id
-    return moves

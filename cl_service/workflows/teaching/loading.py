@@ -104,7 +104,8 @@ def _start_detectors(
             names = concepts_named_in(database, collection, session.start_text)
         else:
             return None
-        found = [concepts.named(database, collection.collection_id, name) for name in names]
+        with database.transaction():  # So that an unknown name leaves the caller's intact.
+            found = [concepts.named(database, collection.collection_id, name) for name in names]
     except UserError:  # They did not outlive a change of encoder. The judgements remain.
         return None
     if len(found) == 1:

@@ -6,7 +6,7 @@ from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 from cl_service.store.ingest import images
-from cl_service.store.training import concepts
+from cl_service.store.training import applied, concepts
 from cl_service.store.vectors import matrix
 from cl_service.workflows import encoders
 from cl_service.workflows.training import scoring
@@ -22,6 +22,7 @@ def apply(
         scorers = concepts.detectors(database, source.collection_id)
         if not scorers:
             raise UserError(f"The collection {source.name!r} has no concepts.", "Train it first.")
+        applied.forget(database, target.collection_id, source.collection_id)
         if collections.add_source(database, target.collection_id, source.collection_id):
             with progress.bar("Scoring", len(scorers), "concepts") as advance:
                 scoring.rescore(database, target.collection_id, scorers, advance)
@@ -32,6 +33,7 @@ def apply(
 def unapply(database: Database, target: CollectionRecord, source: CollectionRecord) -> None:
     _require_two(target, source)
     with collections.writing(database, target.collection_id, source.collection_id):
+        applied.forget(database, target.collection_id, source.collection_id)
         collections.drop_source(database, target.collection_id, source.collection_id)
 
 

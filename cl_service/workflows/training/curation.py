@@ -43,6 +43,7 @@ def rename(database: Database, collection_id: int, old: str, new: str) -> None:
     new = clean_name(new)
     with _curating(database, collection_id) as curator:
         key = curator.find(old)
+        curator.require_visible(key)
         holder = curator.rules.concept_named(new)
         known = curator.exists(holder)
         if known and holder != key and stem(curator.name_of(holder)) == stem(new):

@@ -45,6 +45,16 @@ class TrainOptions:
             if not met:
                 raise UserError(message)
 
+    @classmethod
+    def after(cls, last: dict[str, Any] | None, given: dict[str, Any]) -> "TrainOptions":
+        """The options that were given, on top of those of the last training."""
+        kept = dict(last or {})
+        if given.get("method", "paper") != "paper":
+            kept = {name: kept[name] for name in kept.keys() - cls().paper}
+        merged = kept | given
+        merged["min_images"] = merged.get("min_images") or None
+        return cls(**merged)
+
     @property
     def paper(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("alpha", "eta", "clusters", "names")}

@@ -71,10 +71,10 @@ class Rules:
     def without(self, name: str) -> "Rules":
         """The rules less the latest that this name, old or new, takes part in."""
         key, concept = stem(name), self.concept_named(name)
-        if concept in self.hidden:
-            return Rules([r for r in self.log if r.target or stem(r.subject) != concept])
         for place, rule in reversed(list(enumerate(self.log))):
             subject = stem(rule.subject)
+            if rule.target is None and subject == concept:
+                return Rules([r for r in self.log if r.target or stem(r.subject) != concept])
             if rule.target is None or key not in (subject, stem(rule.label), stem(rule.target)):
                 continue
             if rule.parent is None:  # Later renames built on this one.

@@ -24,11 +24,18 @@ _RELATING_SAMPLE = 8192
 
 
 def store_embeddings(
-    database: Database, collection_id: int, image_ids: Ints, keys: pa.Array, vectors: Floats
+    database: Database,
+    collection_id: int,
+    image_ids: Ints,
+    keys: pa.Array,
+    vectors: Floats,
+    appearances: Floats | None = None,
 ) -> None:
     """Store float16 unit vectors for ascending ids, and score them with the concepts there are."""
     with collections.writing(database, collection_id):
         new = embeddings.put(database, collection_id, image_ids, keys, vectors)
+        if appearances is not None:
+            embeddings.set_appearances(database, image_ids, appearances)
         if not len(new):
             return
         floors = matches.floors(database, collection_id)

@@ -24,6 +24,8 @@ collections = Table(
     Column("trained_at_stamp", Text),
     Column("train_options", JSONB),
     moment("created_at"),
+    # The encoder that it is changing to, if any.
+    Column("next_encoder", JSONB),
 )
 
 # Whose concepts answer for a collection: its own, and those of the collections applied to it.
@@ -42,6 +44,18 @@ answers = Table(
     Column("source", Text, nullable=False),
     # The source's concepts whose names the collection itself, or an earlier source, answers to.
     Column("hidden", ARRAY(Integer), nullable=False, server_default="{}"),
+)
+
+# Collections that were applied to another, and will be again once both have one encoder.
+paused_collections = Table(
+    "paused_collections",
+    metadata,
+    reference("collection_id", "collections", primary_key=True),
+    Column(
+        "source_id",
+        ForeignKey("cl_store.collections.collection_id", ondelete="CASCADE"),
+        primary_key=True,
+    ),
 )
 
 text_vectors = Table(

@@ -12,11 +12,12 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    UniqueConstraint,
     text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-from cl_schema.tables.base import metadata, reference
+from cl_schema.tables.base import metadata, moment, reference
 
 # The folders and manifests that images came from.
 sources = Table(
@@ -25,7 +26,14 @@ sources = Table(
     Column("source_id", Integer, Identity(), primary_key=True),
     reference("collection_id", "collections"),
     Column("origin", Text, nullable=False),
+    # `cl_service.store.ingest.sources` explains the rest.
     Column("keyed", Boolean, nullable=False),
+    Column("options", JSONB),
+    Column("settings", JSONB, nullable=False, server_default="{}"),
+    Column("keeps_keys", Boolean, nullable=False, server_default="false"),
+    Column("vectors_digest", LargeBinary),
+    moment("named_at"),
+    UniqueConstraint("collection_id", "origin"),
 )
 
 images = Table(
@@ -75,7 +83,7 @@ images = Table(
     ),
 )
 
-# Repeats the image's key, which never changes, so that scoring reads this table alone.
+# Repeats the image's key, so that scoring reads this table alone.
 embeddings = Table(
     "embeddings",
     metadata,
@@ -87,6 +95,19 @@ embeddings = Table(
     Column("embedding", HALFVEC, nullable=False),
     Index("embeddings_by_key", "collection_id", "key"),
     Index("embeddings_by_fingerprint", "fingerprint"),
+)
+
+# What an encoder that the collection is changing to has made of each image so far.
+next_embeddings = Table(
+    "next_embeddings",
+    metadata,
+    Column("image_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("collection_id", Integer, nullable=False),
+    Column("encoder", Text, nullable=False),
+    # What reading the file gave, for `images.settle`. Null for a ready embedding.
+    Column("outcome", JSONB),
+    Column("appearance", HALFVEC),
+    Column("embedding", HALFVEC),
 )
 
 # Only the images that have a near-duplicate. A group goes by its first image.

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ from PIL import Image
 from cl_service import UserError
 from cl_service.vision.encoder import Encoder
 from tests.commands import COMMAND, rows, run
-from tests.data import ENCODERS
+from tests.data import ENCODERS, data_path
+from tests.pets import make_pets
 from tests.shop import write_manifest
 
 DINO = ENCODERS["dinov2"]
@@ -99,6 +101,59 @@ def test_a_changed_file_is_embedded_again_and_a_touched_one_is_not(service, libr
     service.collection().learn(library, min_images=2)
     assert [key for key, vector in service.sql(vectors) if vector != before[key]] == ["Red/0.bmp"]
     assert embedded == [1]
+
+
+def rejected(service):
+    query = "SELECT path FROM cl.judgements JOIN cl.images USING (image_id) WHERE NOT present"
+    return [Path(path).name for path in service.database.values(query)]
+
+
+def test_swapped_files_carry_their_ids_and_judgements(service, library, embedded):
+    photos, before = service.collection(), images(service)
+    photos.judge("red", {before["Red/0.bmp"].image_id: False})
+    red = library / "Red"
+    for old, new in (("0", "2"), ("1", "0"), ("2", "1")):
+        (red / f"{old}.bmp").rename(red / f"{new}.bmp")
+    assert photos.learn().ingest.moved == 2
+    assert (rejected(service), embedded) == (["1.bmp"], [])
+    assert images(service)["Red/0.bmp"].image_id == before["Red/0.bmp"].image_id
+
+
+def test_a_new_file_under_a_moved_files_name_is_an_item_of_its_own(service, library):
+    service.collection().judge("red", {images(service)["Red/0.bmp"].image_id: False})
+    (library / "Red" / "0.bmp").rename(library / "Red" / "7.bmp")
+    draw(library / "Red" / "0.bmp", (200, 0, 0), 50)
+    service.collection().learn()
+    assert rejected(service) == ["7.bmp"]
+    assert images(service)["Red/0.bmp (2)"].path == str(library / "Red" / "0.bmp")
+
+
+def test_a_photo_saved_again_keeps_its_judgements_and_another_gets_none(service, tmp_path):
+    first, second = sorted(data_path("catalogue/images").iterdir())[:2]
+    photos, file = service.collection(), tmp_path / "a.jpg"
+    shutil.copy(first, file)
+    photos.learn(tmp_path, encoder=DINO)
+    photos.define("mine", like="a.jpg")
+    photos.judge("mine", {1: False})
+    for source, name, size, expected in (
+        (first, "a.jpg", (180, 240), ["a.jpg"]),
+        (second, "a.jpg", (180, 240), []),
+        (first, "b.webp", (480, 640), ["b.webp"]),
+    ):
+        Image.open(source).resize(size).save(tmp_path / name, quality=80)
+        photos.learn()
+        assert rejected(service) == expected
+
+
+def test_dead_addresses_leave_the_old_encoder_in_place(service, tmp_path):
+    pets = make_pets(tmp_path, each=5)
+    for row in pets.rows:  # Refused as private, so nothing is fetched.
+        row["image"] = f"http://127.0.0.1/{row['image']}"
+    photos = service.collection()
+    before = pets.learn(photos).status
+    with pytest.raises(UserError, match="15 of the images got no new embedding"):
+        photos.learn(pets.write()[0], encoder=DINO, change_encoder=True)
+    assert photos.learn().status == before
 
 
 def test_an_unplugged_drive_deletes_nothing(service, library, embedded):

@@ -115,18 +115,18 @@ def test_embeddings_of_the_wrong_shape_change_nothing(shop, tmp_path, spoil, mes
 
 
 def test_a_manifest_with_no_usable_row_makes_no_collection(service, tmp_path):
-    manifest, vectors = write_manifest(tmp_path, [{"sku": "1", "image": ""}], np.ones((1, 4)))
+    manifest, vectors = write_manifest(tmp_path, [{"sku": "", "image": "a.jpg"}], np.ones((1, 4)))
     with pytest.raises(UserError, match="line 2"):
         service.collection().ingest(manifest, embeddings=vectors)
     assert service.collections() == []
 
 
 def test_a_bad_row_is_reported_and_the_rest_keep_their_vectors(service, tmp_path):
-    rows = [{"sku": "a", "image": ""}, {"sku": "b", "image": "b.jpg"}]
+    rows = [{"sku": "", "image": "a.jpg"}, {"sku": "b", "image": "b.jpg"}]
     manifest, vectors = write_manifest(tmp_path, rows, np.eye(2))
     said = run("ingest", manifest, "--embeddings", vectors).err
     assert "1 new" in said
-    assert "line 2: the row names no image" in said
+    assert "line 2: the row has no key" in said
     assert service.sql("SELECT key, embedding::real[] FROM cl.embeddings") == [("b", [0, 1])]
 
 

@@ -1,0 +1,66 @@
+"""The folders and manifests that a collection has read, and how it read each."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from cl_schema.tables.images import images, sources
+from cl_service.store.database import Database
+
+
+@dataclass(frozen=True)
+class SourceRecord:
+    source_id: int
+    origin: str
+    keyed: bool
+    """Whether its keys came from a column, rather than from the files' names."""
+    options: dict[str, Any] | None
+    """The fields of `SourceOptions` that were given. None if it was last read in format 0001."""
+    settings: dict[str, Any]
+    """The `embeddings` file, `add` and `allow_private_hosts` that it was last given."""
+    keeps_keys: bool
+    """Whether format 0001 chose its key column, perhaps another than would be chosen now."""
+    vectors_digest: bytes | None
+    """Identifies the matrix of ready embeddings that it last came with."""
+
+
+_COLUMNS = [sources.c[field.name] for field in fields(SourceRecord)]
+
+
+def of_collection(database: Database, collection_id: int) -> list[SourceRecord]:
+    """In the order in which a person last named them."""
+    query = select(*_COLUMNS).where(sources.c.collection_id == collection_id)
+    return database.all(SourceRecord, query.order_by(sources.c.named_at, sources.c.source_id))
+
+
+def remember(database: Database, collection_id: int, origin: str, **columns: Any) -> SourceRecord:
+    """Add the source or update it, as the one that was named last."""
+    columns["named_at"] = func.clock_timestamp()
+    new = insert(sources).values(collection_id=collection_id, origin=origin, **columns)
+    upsert = new.on_conflict_do_update(index_elements=["collection_id", "origin"], set_=columns)
+    return database.all(SourceRecord, upsert.returning(*_COLUMNS))[0]
+
+
+def update(database: Database, source_id: int, **columns: Any) -> None:
+    database.execute(sources.update().where(sources.c.source_id == source_id).values(columns))
+
+
+def forget_embeddings(database: Database, collection_id: int) -> None:
+    """Forget the sources' files of embeddings, which an earlier encoder made."""
+    database.execute(
+        "UPDATE cl_store.sources SET settings = settings - 'embeddings' WHERE collection_id = %s",
+        [collection_id],
+    )
+
+
+def has_images(database: Database, source_id: int) -> bool:
+    """Whether any image that is not missing belongs to the source."""
+    present = exists().where(images.c.source_id == source_id, ~images.c.missing)
+    return bool(database.value(select(present)))
+
+
+def mark_missing(database: Database, source_id: int) -> int:
+    own = images.update().where(images.c.source_id == source_id, ~images.c.missing)
+    return database.execute(own.values(missing=True))

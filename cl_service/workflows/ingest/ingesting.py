@@ -1,0 +1,219 @@
+"""One run of `ingest`: which sources it reads, with which options, and for which encoder."""
+
+import json
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from cl_service.arrays import Floats
+from cl_service.errors import UserError
+from cl_service.progress import Progress
+from cl_service.sources.options import SourceOptions
+from cl_service.sources.source import Source, open_source
+from cl_service.store import collections
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database
+from cl_service.store.ingest import images, sources
+from cl_service.store.ingest.sources import SourceRecord
+from cl_service.workflows import encoders
+from cl_service.workflows.ingest import changing_encoder, matching, ready_embeddings, syncing
+from cl_service.workflows.ingest.syncing import Changes, IngestReport
+
+_LONGEST_COLLECTION_NAME = 200
+
+
+@dataclass(frozen=True)
+class Request:
+    """Each field is the command-line option of the same name."""
+
+    source: Path | None
+    """None stands for all the sources that the collection has."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """The fields of `SourceOptions` that were given. They add to those that are remembered."""
+    embeddings: Path | Floats | None = None
+    encoder: str | None = None
+    change_encoder: bool = False
+    changes: Changes = field(default_factory=Changes)
+    allow_private_hosts: bool = False
+    yes: bool = False
+
+
+def ingest(database: Database, name: str, request: Request, progress: Progress) -> IngestReport:
+    """Sync a collection with a source, or with all of its sources: all or nothing."""
+    existing = collections.find(database, name)
+    with database.transaction():
+        if request.source is None:
+            report = _read_all(database, collections.named(database, name), request, progress)
+        else:
+            report = _read(database, name, request.source, request, progress)
+    if report.added + report.moved + report.relabelled > (existing.images if existing else 0) // 10:
+        images.refresh_statistics(database, "images", "embeddings", "collections", "answers")
+    return report
+
+
+def trusts_private_hosts(database: Database, collection_id: int) -> bool:
+    """Whether every source of the collection was last given `allow_private_hosts`."""
+    known = sources.of_collection(database, collection_id)
+    return all(source.settings.get("allow_private_hosts") for source in known)
+
+
+def options_for(database: Database, name: str, path: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """The options that were given, on top of those that the source was last read with."""
+    record = _record_of(database, name, path)
+    if record is None:
+        return given
+    # A file of format 0001 whose names were its keys keeps them.
+    unrecorded = {} if record.keyed else {"key": ""}
+    return (unrecorded if record.options is None else record.options) | given
+
+
+def _record_of(database: Database, name: str, path: Path) -> SourceRecord | None:
+    collection = collections.find(database, name)
+    known = sources.of_collection(database, collection.collection_id) if collection else []
+    return next((source for source in known if source.origin == _absolute(path)), None)
+
+
+def _read_all(
+    database: Database, collection: CollectionRecord, request: Request, progress: Progress
+) -> IngestReport:
+    if request.options or request.embeddings is not None:
+        raise UserError("Options for reading a source need that source.", "Name it as well.")
+    total = IngestReport()
+    for record in sources.of_collection(database, collection.collection_id):
+        origin, settings = Path(record.origin), record.settings
+        if matching.is_gone(record.origin):
+            if request.changes.allow_missing:
+                total.missing += sources.mark_missing(database, record.source_id)
+            elif sources.has_images(database, record.source_id) and not settings.get("add"):
+                raise UserError(
+                    f"The source {origin} is not there any more. Nothing was changed.",
+                    "If it has moved, name its new place. If it is gone, add --allow-missing.",
+                )
+            continue
+        if record.options is None and not origin.is_dir():
+            raise UserError(
+                f"{origin} was last read by a release that did not record its options.",
+                "Name it once more, with the options that it needs.",
+            )
+        file = None if request.change_encoder else settings.get("embeddings")
+        again = replace(
+            request,
+            embeddings=file and Path(file),
+            allow_private_hosts=settings.get("allow_private_hosts", False),
+        )
+        progress.note(f"Source: {origin}")
+        total.include(_read(database, collection.name, origin, again, progress))
+    return total
+
+
+def _read(
+    database: Database, name: str, path: Path, request: Request, progress: Progress
+) -> IngestReport:
+    options = options_for(database, name, path, request.options)
+    source = open_source(path, source_options(options), request.embeddings is not None)
+    vectors = _ready_vectors(source, request.embeddings)
+    width = None if vectors is None else vectors.shape[1]
+    collection_id = _find_or_create(database, name, request.encoder, width, progress).collection_id
+    with collections.writing(database, *collections.targets_of(database, collection_id)):
+        before = _record_of(database, name, source.origin)
+        settings = dict(before.settings) if before else {}
+        if _set_encoder(
+            database, collections.get(database, collection_id), request, width, progress
+        ):
+            sources.forget_embeddings(database, collection_id)
+            settings.pop("embeddings", None)
+        collection = collections.get(database, collection_id)
+        if vectors is not None:
+            ready_embeddings.check_width(vectors, collection.next_encoder or collection.encoder)
+            is_file = isinstance(request.embeddings, Path)
+            settings["embeddings"] = _absolute(request.embeddings) if is_file else None
+        changes = request.changes
+        settings["add"] = changes.add or (settings.get("add", False) and not changes.allow_missing)
+        settings["allow_private_hosts"] = request.allow_private_hosts
+        record = sources.remember(
+            database,
+            collection_id,
+            str(source.origin),
+            keyed=before.keyed if before else source.keyed,
+            options=json.loads(json.dumps(options, default=_absolute)),
+            settings=settings,
+            keeps_keys=bool(before and before.keeps_keys and not options.get("key")),
+        )
+        changes = replace(changes, add=settings["add"])
+        return syncing.sync(database, collection, record, source, vectors, changes, progress)
+
+
+def source_options(options: dict[str, Any]) -> SourceOptions:
+    """From the options as a caller gives them, or as they are stored."""
+    typed = dict(options)
+    for name in {"tags", "caption"} & set(typed):
+        listed = typed[name].split(",") if isinstance(typed[name], str) else typed[name]
+        typed[name] = tuple(filter(None, listed))
+    return SourceOptions(**typed)
+
+
+def _absolute(path: Any) -> str:
+    return os.path.abspath(Path(path).expanduser())  # noqa: PTH100 (links stay unresolved)
+
+
+def _ready_vectors(source: Source, given: Path | Floats | None) -> Floats | None:
+    if given is not None:
+        if source.origin.is_dir():
+            raise UserError(
+                "Ready embeddings need a manifest, whose rows say which vector is whose."
+            )
+        return ready_embeddings.from_matrix(given)
+    if "embedding" in source.columns:
+        return ready_embeddings.from_column(source.batches())
+    if "image" not in source.columns:
+        raise UserError(
+            f"{source.origin.name} has no column of image files.",
+            "Name it with --image, or give --embeddings.",
+        )
+    return None
+
+
+def _find_or_create(
+    database: Database, name: str, encoder: str | None, width: int | None, progress: Progress
+) -> CollectionRecord:
+    if found := collections.find(database, name):
+        return found
+    if not name.strip() or not name.isprintable() or len(name) > _LONGEST_COLLECTION_NAME:
+        raise UserError(
+            f"A collection's name is 1 to {_LONGEST_COLLECTION_NAME} printable characters."
+        )
+    return collections.create(database, name, encoders.choose(encoder, width, progress))
+
+
+def _set_encoder(
+    database: Database,
+    collection: CollectionRecord,
+    request: Request,
+    width: int | None,
+    progress: Progress,
+) -> bool:
+    """Begin or call off a change of encoder, as the request asks. True if one begins."""
+    name, current, upcoming = request.encoder, collection.encoder, collection.next_encoder
+    if name is None:
+        unnamed = current["name"] == encoders.UNNAMED and width is not None
+        if upcoming or not (request.change_encoder and unnamed and collection.images):
+            return False
+    elif _is_called(current, name):
+        collections.update(database, collection.collection_id, next_encoder=None)
+        return False
+    elif upcoming and _is_called(upcoming, name):
+        return False
+    encoder = encoders.choose(name, width, progress)
+    if not request.change_encoder:
+        raise UserError(
+            f"The collection {collection.name!r} uses the encoder {current['name']}.",
+            f"Add --change-encoder to embed it anew with {encoder['name']}, keeping its labels "
+            "and what was taught, or use another --collection.",
+        )
+    changing_encoder.begin(database, collection, encoder, request.yes)
+    return True
+
+
+def _is_called(encoder: dict[str, Any], name: str) -> bool:
+    return encoder["name"] in (name, str(Path(name).expanduser().resolve()))

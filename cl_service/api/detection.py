@@ -38,20 +38,16 @@ class Detection(CollectionPart):
 
         if isinstance(images, str | bytes) or not isinstance(images, Sequence):
             images = [images]
-        record, files = self.record, FileReader(allow_private_hosts)
-        search = searching.prepare(self.database, record, listed(concepts), route, files)
+        files, names = FileReader(allow_private_hosts), listed(concepts)
+        search = searching.prepare(self.database, self.record, names, route, files, self.progress)
         if detach:
             if images or draw:
                 raise UserError(
                     "A detached search covers the whole collection, and draws nothing.",
                     "Leave out the images and --draw, or --detach.",
                 )
-            job_id = searching.leave_to_workers(self.database, record, search, self.progress)
-            return Rows(["job_id"], [[job_id]])
-        folder = None if draw is None else Path(draw)
-        return reporting.report(
-            self.database, record, search, images, min_score, k, folder, self.progress
-        )
+            return Rows(["job_id"], [[search.start_job(None, detach=True)]])
+        return reporting.report(search, images, min_score, k, None if draw is None else Path(draw))
 
     def evaluate_boxes(
         self,

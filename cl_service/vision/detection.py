@@ -24,9 +24,6 @@ from cl_service.vision.selective_search import propose
 # The log-odds (n, C) of C concepts, given unit embeddings (n, d).
 Scorer = Callable[[Floats], Floats]
 
-# Pictures need no more pixels than this on their shorter side.
-MIN_SIDE = 448
-
 # Twice the patches of a 224-pixel pass of SigLIP. Finer grids drift from what the encoders were
 # trained on.
 _PATCHES = 400

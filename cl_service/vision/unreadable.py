@@ -1,5 +1,7 @@
 """The errors that fail one image, and let the others go on."""
 
+from typing import Self
+
 from cl_service.errors import PrivateHostError, UserError
 
 
@@ -8,6 +10,10 @@ class UnreadableImage(UserError):
 
     kind: str | None = None
     """Stored with a failed image, where its kind decides what is done about it."""
+
+    def about(self, subject: str) -> Self:
+        """The same error, after a sentence that names the file."""
+        return type(self)(f"{subject} {self.cause}", self.remedy)
 
 
 class PrivateImageError(UnreadableImage, PrivateHostError):

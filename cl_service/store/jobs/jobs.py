@@ -18,7 +18,7 @@ class JobRequest:
 
 
 @dataclass(frozen=True)
-class StoredJob:
+class StoredJob(JobRequest):
     """Columns of `cl_store.jobs`, and the job's place in its collection's line."""
 
     job_id: int
@@ -44,17 +44,14 @@ class StepProgress:
 
 
 def get(database: Database, job_id: int) -> StoredJob:
-    query = """SELECT job_id, state, begun, error, remedy, notes, l.job_id IS NOT NULL AS live,
+    query = """SELECT j.collection_id, kind, steps, options, job_id, state, begun, error, remedy,
+                      notes, l.job_id IS NOT NULL AS live,
                       CASE WHEN l.ahead > 0 THEN l.first_job_id END AS waits_for
-               FROM cl_store.jobs LEFT JOIN cl_store.live_jobs l USING (job_id) WHERE job_id = %s"""
+               FROM cl_store.jobs j LEFT JOIN cl_store.live_jobs l USING (job_id)
+               WHERE job_id = %s"""
     if job := database.first(StoredJob, query, [job_id]):
         return job
     raise NotFoundError(f"There is no job {job_id}.", "`conceptlearner jobs list` shows them.")
-
-
-def request(database: Database, job_id: int) -> JobRequest:
-    query = "SELECT collection_id, kind, steps, options FROM cl_store.jobs WHERE job_id = %s"
-    return database.all(JobRequest, query, [job_id])[0]
 
 
 def overview(database: Database, collection: str | None, k: int | None) -> Rows:

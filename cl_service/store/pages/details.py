@@ -124,19 +124,14 @@ def hardest_negatives(database: Database, collection_id: int, concept_id: int, k
             WHERE coalesce(
                 (SELECT NOT present FROM cl_store.judgements
                  WHERE concept_id = %(concept)s AND image_id = best.image_id),
-                (SELECT k.kind = ANY (%(label_kinds)s) AND cardinality(given) > 0
+                (SELECT k.kind = ANY (%(kinds)s) AND cardinality(given) > 0
                         AND NOT k.labels && given
                  FROM cl_store.images i, cl_store.concepts k,
                       LATERAL (SELECT i.tags || i.words || i.phrases AS given) labels
                  WHERE i.image_id = best.image_id AND k.concept_id = %(concept)s))
             ORDER BY best.score DESC LIMIT %(k)s""",
-        {
-            "concept": concept_id,
-            "collection": collection_id,
-            "label_kinds": LABEL_KINDS,
-            "best": BEST,
-            "k": k,
-        },
+        {"concept": concept_id, "collection": collection_id, "best": BEST}
+        | {"kinds": LABEL_KINDS, "k": k},
     )
 
 

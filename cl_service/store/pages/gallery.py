@@ -1,9 +1,11 @@
-"""Pages of concepts with their montages. No query here grows with the number of images."""
+"""Concepts and sessions with their montages. No query here grows with the number of images."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from cl_service.store.database import Database
+from cl_service.store.teaching.feedback import SPOT_CHECK
 from cl_service.store.training.concepts import LABEL_KINDS
 
 SortOrder = Literal["best", "size", "name", "newest"]
@@ -33,6 +35,23 @@ class Card:
     visual: bool
     montage: list[int]
     """The ids of its best images."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A teaching session, as a list shows it."""
+
+    session_id: int
+    concept: str | None
+    """The one that it corrects, checks or was saved as."""
+    start: str | None
+    """The concept or the text that it started from."""
+    spot_check: bool
+    rounds: int
+    relevant: int
+    irrelevant: int
+    updated_at: datetime
+    montage: list[int]
 
 
 def ordered(database: Database, collection_id: int, text: str, order: SortOrder) -> list[int]:
@@ -79,12 +98,13 @@ def cards(database: Database, collection_id: int, concept_ids: list[int], size: 
     )
 
 
-def session_montages(database: Database, session_ids: list[int], size: int) -> dict[int, list[int]]:
-    """The first images that each teaching session was told are relevant."""
-    rows = database.rows(
-        """SELECT id, ARRAY(SELECT image_id FROM cl.feedback_labels
-                            WHERE session_id = id AND relevant ORDER BY round, image_id LIMIT %s)
-           FROM unnest(%s::integer[]) id""",
-        [size, session_ids],
-    )
-    return dict(rows)
+def sessions(database: Database, session_ids: list[int], size: int) -> list[Summary]:
+    """The sessions in order, each with the first images that were judged relevant in it."""
+    query = """SELECT session_id, concept, coalesce(start_concept, start_text) AS start,
+                      strategy = %s AS spot_check, rounds, relevant, irrelevant, updated_at,
+                      ARRAY(SELECT image_id FROM cl.feedback_labels l
+                            WHERE l.session_id = s.session_id AND l.relevant
+                            ORDER BY round, image_id LIMIT %s) AS montage
+               FROM cl.feedback_sessions s WHERE session_id = ANY (%s::integer[])
+               ORDER BY array_position(%s::integer[], session_id)"""
+    return database.all(Summary, query, [SPOT_CHECK, size, session_ids, session_ids])

@@ -99,8 +99,8 @@ def found(
     image_ids: list[int] | None,
     concept_ids: list[int],
     route: str,
-    min_score: float = 0,
-    k: int | None = None,
+    min_score: float,
+    k: int | None,
 ) -> Rows:
     """The boxes with `COLUMNS` and `concept_id`: by image, and the best first."""
     return database.rows(

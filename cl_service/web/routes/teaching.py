@@ -12,10 +12,11 @@ from starlette.responses import Response
 from cl_service.api.service import Service
 from cl_service.errors import UserError
 from cl_service.store.database import Rows
+from cl_service.store.pages import gallery
 from cl_service.store.pages.details import Tile
+from cl_service.store.pages.gallery import Summary
 from cl_service.web.visit import Here, Id, ImageId, Start, Verdicts, Visit
 from cl_service.workflows.browsing import uploads
-from cl_service.workflows.browsing.sessions import Summary, summaries
 from cl_service.workflows.browsing.tiles import tiles
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ pages = APIRouter()
 
 _QUESTIONS = 12
 _SESSIONS = 30
+_MONTAGE = 3
 # The live ranking goes this far past the images judged relevant, which lead it, up to a limit.
 _UNJUDGED = 48
 _LONGEST_RANKING = 400
@@ -84,7 +86,8 @@ class Saved:
 def list_sessions(here: Here, start: Start = 0) -> Sessions:
     """A page of sessions, the latest first."""
     rows, end = here.photos.sessions(), start + _SESSIONS
-    return Sessions(summaries(here.database, rows[start:end]), end if len(rows) > end else None)
+    shown = gallery.sessions(here.database, [row.session_id for row in rows[start:end]], _MONTAGE)
+    return Sessions(shown, end if len(rows) > end else None)
 
 
 @api.post("/sessions")
@@ -161,7 +164,7 @@ def _recent_session(service: Service, collection: str, session_id: int) -> "Sess
 
 
 def _summary(here: Visit, session: "Session") -> Summary:
-    return summaries(here.database, [session.status()])[0]
+    return gallery.sessions(here.database, [session.status().session_id], _MONTAGE)[0]
 
 
 def _state(here: Visit, session: "Session", questions: Rows) -> State:

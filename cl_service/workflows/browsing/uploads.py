@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from cl_service.errors import NotFoundError, UserError
+from cl_service.errors import NotFoundError
 from cl_service.files import written_whole
 from cl_service.home import private_folder
 from cl_service.vision.decoding import decode, thumbnail
@@ -21,7 +21,7 @@ def keep(content: bytes) -> str:
     try:
         decode(content, 1)
     except UnreadableImage as error:
-        raise UserError(f"Cannot read the file. {error.cause}") from None
+        raise error.about("Cannot read the file.") from None
     upload_id = digest(content).hex()
     with _keeping:
         _folder().mkdir(exist_ok=True)

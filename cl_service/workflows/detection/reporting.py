@@ -8,15 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from cl_service.errors import UserError
-from cl_service.progress import Progress
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record, Rows
 from cl_service.store.ingest import images
 from cl_service.store.training import detections
 from cl_service.store.vectors import embeddings
-from cl_service.vision.files import FileReader
 from cl_service.vision.unreadable import UnreadableImage
-from cl_service.workflows.detection.searching import Search, search_collection, search_file
+from cl_service.workflows.detection.searching import Search
+from cl_service.workflows.jobs.steps import Job
 from cl_service.workflows.lookups import ImageLike, identify
 
 # A suffix of our own, so that drawing into a folder of photos overwrites none of them.
@@ -25,45 +24,32 @@ _MAX_STEM_BYTES = 200
 
 
 def report(
-    database: Database,
-    collection: CollectionRecord,
-    search: Search,
-    named: Sequence[ImageLike],
-    min_score: float,
-    k: int | None,
-    folder: Path | None,
-    progress: Progress,
+    search: Search, named: Sequence[ImageLike], min_score: float, k: int | None, folder: Path | None
 ) -> Rows:
     """Search the named images, or all. The collection's come first, then files from outside."""
-    image_ids, outside = _split_by_origin(database, collection, named)
+    image_ids, outside = _split_by_origin(search.database, search.collection, named)
     album = folder and _Album(folder)
     rows = Rows(detections.COLUMNS)
     if image_ids or not named:
-        only = image_ids or None
-        search_collection(database, collection, search, only, progress)
-        found = detections.found(
-            database, collection.name, only, search.concept_ids, search.route, min_score, k
-        )
+        found = search.in_collection(image_ids or None, min_score, k)
         rows += Rows(detections.COLUMNS, (row[:-1] for row in found))
         if album:
-            _draw_stored(database, album, image_ids, rows, search.files, progress)
+            _draw_stored(search.job, album, image_ids, rows)
     if outside:
-        with progress.bar("Finding boxes", len(outside), "files") as advance:
+        with search.job.progress.bar("Finding boxes", len(outside), "files") as advance:
             for image in outside:
                 key = "" if isinstance(image, bytes) else image
                 try:
-                    data = image if isinstance(image, bytes) else search.files.read(key)
-                    boxes = search_file(database, collection, search, key, data)
-                except UnreadableImage as error:
-                    reason = f"Cannot read {key or 'the file'}. {error.cause}"
-                    if len(named) == 1:
-                        raise type(error)(reason, error.remedy) from None
-                    progress.note(f"{reason} {error.remedy}".strip())
-                else:
-                    shown = [box for box in boxes if box.score >= min_score]
-                    rows += shown
+                    data = image if isinstance(image, bytes) else search.job.files.read(key)
+                    boxes = [box for box in search.in_file(key, data) if box.score >= min_score]
+                    rows += boxes
                     if album:
-                        album.add(key, data, shown)
+                        album.add(key, data, boxes)
+                except UnreadableImage as error:
+                    failure = error.about(f"Cannot read {key or 'the file'}.")
+                    if len(named) == 1:
+                        raise failure from None
+                    search.job.progress.note(str(failure))
                 advance(1)
     return Rows(detections.COLUMNS, rows[:k])
 
@@ -91,26 +77,18 @@ def _split_by_origin(
     return sorted(image_ids), outside
 
 
-def _draw_stored(
-    database: Database,
-    album: "_Album",
-    named_ids: list[int],
-    rows: Rows,
-    files: FileReader,
-    progress: Progress,
-) -> None:
+def _draw_stored(job: Job, album: "_Album", named_ids: list[int], rows: Rows) -> None:
     """Draw the images that have boxes, and those that were asked for by name."""
     by_image: dict[int, list[Record]] = {image_id: [] for image_id in named_ids}
     for row in rows:
         by_image.setdefault(row.image_id, []).append(row)
-    with progress.bar("Drawing", len(by_image), "images") as advance:
+    with job.progress.bar("Drawing", len(by_image), "images") as advance:
         for image_id, boxes in by_image.items():
-            key = images.get(database, image_id).key
+            key = images.get(job.database, image_id).key
             try:
-                location = images.location(database, image_id) or ""
-                album.add(key, files.read(location), boxes)
+                album.add(key, job.files.read(images.location(job.database, image_id) or ""), boxes)
             except UnreadableImage as error:
-                progress.note(f"Cannot draw {key!r}. {error}")
+                job.progress.note(f"Cannot draw {key!r}. {error}")
             advance(1)
 
 

@@ -2,8 +2,8 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from cl_service.errors import UserError
@@ -13,6 +13,7 @@ from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
 from cl_service.store.jobs.jobs import JobRequest
 from cl_service.store.training import concepts, detections
+from cl_service.store.training.concepts import Detectors
 from cl_service.store.training.detections import WaitingImage
 from cl_service.vision.files import FileReader
 from cl_service.vision.unreadable import UnreadableImage
@@ -27,22 +28,9 @@ if TYPE_CHECKING:
 
 # A concept less likely than this is not looked for, which spares most images the encoder.
 MIN_PROBABILITY = 0.05
-
+# Pictures need no more pixels than this on their shorter side.
+_SIDE = 448
 _IMAGES_PER_TASK = {"patches": 16, "paper": 1}
-
-
-@dataclass(frozen=True)
-class Search:
-    """What to look for, and how."""
-
-    concept_ids: list[int]
-    route: str
-    files: FileReader
-
-    @property
-    def gated(self) -> bool:
-        """Whether the whole image's score decides where to look. The paper has only its crops."""
-        return self.route != "paper"
 
 
 def prepare(
@@ -51,7 +39,8 @@ def prepare(
     names: Sequence[str],
     route: str,
     files: FileReader,
-) -> Search:
+    progress: Progress,
+) -> "Search":
     """A search for the named concepts, or else for all visual ones."""
     if route not in _IMAGES_PER_TASK:
         raise UserError(f"There is no route {route!r}. Choose {' or '.join(_IMAGES_PER_TASK)}.")
@@ -61,178 +50,150 @@ def prepare(
             f"The collection {collection.name!r} has no visual concepts to look for.",
             "Train it, or apply another collection's concepts.",
         )
-    return Search(sorted(set(ids)), route, files)
+    options = {"search": {"concept_ids": sorted(set(ids)), "route": route}, **asdict(files)}
+    return Search(Job(database, collection.collection_id, options, progress))
 
 
-def search_collection(
-    database: Database,
-    collection: CollectionRecord,
-    search: Search,
-    image_ids: list[int] | None,
-    progress: Progress,
-) -> None:
-    """Store the boxes that these images, or all, still lack. Unreadable files are skipped."""
-    request = _request(collection, search, image_ids)
-    job = Job(database, collection.collection_id, request.options, progress)
-    if image_ids is None or len(image_ids) > _IMAGES_PER_TASK[search.route]:
-        running.carry_out(database, request, progress)
-    else:
-        # A few images are done here, so that they wait neither for a worker nor for another job.
-        with progress.bar(DETECT.title, len(image_ids), DETECT.unit) as advance:
-            _run(job, {"image_ids": image_ids}, advance)
-    if left := _waiting(job, image_ids):
+class Search:
+    """A search of one collection's concepts, as described by a job's options."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.database, self.collection = job, job.database, job.collection
+        self.concept_ids: list[int] = job.options["search"]["concept_ids"]
+        self.route: str = job.options["search"]["route"]
+        # Whether the whole image's score decides where to look. The paper has only its crops.
+        self._gated = self.route != "paper"
+
+    def start_job(self, image_ids: list[int] | None, detach: bool = False) -> int:
+        options = self.job.options | {"image_ids": image_ids}
+        request = JobRequest(self.job.collection_id, "detect", ["detect"], options)
+        return running.carry_out(self.database, request, self.job.progress, detach)
+
+    def in_collection(self, image_ids: list[int] | None, floor: float, k: int | None) -> Rows:
+        """The stored boxes of these images or of all, after searching those that need it."""
+        if image_ids is None or len(image_ids) > _IMAGES_PER_TASK[self.route]:
+            self.start_job(image_ids)
+        else:  # A few images are done here, so that they wait for no worker and no other job.
+            with self.job.progress.bar(DETECT.title, len(image_ids), DETECT.unit) as advance:
+                self.store_boxes(image_ids, advance)
+        if left := self.waiting(image_ids):
+            self._explain_skipped(left, fatal=len(left) == len(image_ids or ()))
+        name = self.collection.name
+        return detections.found(
+            self.database, name, image_ids, self.concept_ids, self.route, floor, k
+        )
+
+    def in_file(self, key: str, data: bytes) -> Rows:
+        """The boxes in a file from outside the collection, reported under `key`, the best first."""
+        from scipy.special import expit
+
+        from cl_service.vision.decoding import decode
+
+        picture, wanted = decode(data, _SIDE), self._detectors(self.concept_ids)
+        chances = [1.0] * len(wanted)
+        if self._gated:
+            embedding = encoders.embed_file(self.collection, data)
+            chances = expit(_responses(wanted, embedding[None])[0]).tolist()
+        likely = [n for n, chance in enumerate(chances) if chance >= MIN_PROBABILITY]
+        found = self._find(picture, [wanted[n] for n in likely])
+        rows = [
+            (key, wanted[n].name, chances[n] * box.score, *box[1:], None)
+            for n, boxes in zip(likely, found, strict=True)
+            for box in boxes
+        ]
+        return Rows(detections.COLUMNS, sorted(rows, key=lambda row: -row[2]))
+
+    def waiting(self, image_ids: list[int] | None) -> list[WaitingImage]:
+        floor = MIN_PROBABILITY if self._gated else 0
+        return detections.waiting(
+            self.database, self.job.collection_id, image_ids, self.concept_ids, self.route, floor
+        )
+
+    def store_boxes(self, image_ids: list[int], advance: Advance) -> None:
+        """Search those of the images that need it. Unreadable files are skipped."""
+        waiting = self.waiting(image_ids)
+        advance(len(image_ids) - len(waiting))
+        # Read after the versions: if a concept is learnt again in between, its boxes are dropped.
+        needed = sorted({concept_id for image in waiting for concept_id in image.concept_ids})
+        known = {concept.concept_id: concept for concept in self._detectors(needed)}
+        with crashes.guard(self.job, {i.image_id: i.path for i in waiting}, _SIDE) as crashing:
+            for image in waiting:
+                if image.image_id not in crashing:
+                    with suppress(UnreadableImage):
+                        self._store(image, known)
+                advance(1)
+
+    def _store(self, image: WaitingImage, known: dict[int, Detectors]) -> None:
+        picture = read_picture(image.path, self.job.files)
+        chances = image.probabilities if self._gated else [1.0] * len(image.concept_ids)
+        listed = zip(image.concept_ids, image.versions, chances, strict=True)
+        wanted = [entry for entry in listed if entry[0] in known]
+        found = self._find(picture, [known[entry[0]] for entry in wanted])
+        searches = [
+            {"concept_id": concept_id, "version": version, "probability": chance}
+            | {"boxes": [box._asdict() for box in boxes]}
+            for (concept_id, version, chance), boxes in zip(wanted, found, strict=True)
+        ]
+        with collections.writing(self.database, self.job.collection_id):
+            detections.put(self.database, image, self.route, searches)
+            detections.record_size(self.database, image.image_id, picture.width, picture.height)
+
+    def _explain_skipped(self, left: list[WaitingImage], fatal: bool) -> None:
+        """Read the first skipped file again, since its error may have arisen on a worker."""
+        first = left[0]
         try:
-            with _guard(job, left[:1]) as crashing:
+            with crashes.guard(self.job, {first.image_id: first.path}, _SIDE) as crashing:
                 if crashing:
                     raise UnreadableImage(crashes.REASON)
-                read_picture(left[0].path, search.files)
+                read_picture(first.path, self.job.files)
         except UnreadableImage as error:
-            reason = f"The file of {left[0].key!r} cannot be read. {error.cause}"
-            if image_ids and len(left) == len(image_ids):
-                raise type(error)(reason, error.remedy) from None
-            progress.note(
-                f"{len(left):,} of the images were not searched. {reason} {error.remedy}".strip()
-            )
+            named = error.about(f"The file of {first.key!r} cannot be read.")
+            if fatal:
+                raise named from None
+            self.job.progress.note(f"{len(left):,} of the images were not searched. {named}")
 
+    def _find(self, picture: "Picture", wanted: list[Detectors]) -> list[list["Box"]]:
+        from cl_service.vision.detection import find_by_crops, find_by_patches
 
-def leave_to_workers(
-    database: Database, collection: CollectionRecord, search: Search, progress: Progress
-) -> int:
-    """Have the workers search the whole collection. Returns the job's id at once."""
-    return running.carry_out(database, _request(collection, search, None), progress, detach=True)
+        if not wanted:
+            return []
+        find = find_by_patches if self._gated else find_by_crops
+        found = find(encoders.load(self.collection), picture, functools.partial(_responses, wanted))
+        return [[box for box in boxes if box.score >= MIN_PROBABILITY] for boxes in found]
 
-
-def search_file(
-    database: Database, collection: CollectionRecord, search: Search, key: str, data: bytes
-) -> Rows:
-    """The boxes in a file from outside the collection, reported under `key`, the best first."""
-    from scipy.special import expit
-
-    from cl_service.vision.decoding import decode
-    from cl_service.vision.detection import MIN_SIDE
-
-    picture = decode(data, MIN_SIDE)
-    wanted = _detectors(database, collection, search.concept_ids)
-    probabilities = [1.0] * len(wanted)
-    if search.gated:
-        embedding = encoders.embed_file(collection, data)
-        probabilities = expit(_responses(wanted, embedding[None])[0]).tolist()
-    likely = [
-        pair for pair in zip(wanted, probabilities, strict=True) if pair[1] >= MIN_PROBABILITY
-    ]
-    found = _find(collection, search, picture, [concept for concept, _ in likely])
-    rows = [
-        (key, concept.name, probability * box.score, *box[1:], None)
-        for (concept, probability), boxes in zip(likely, found, strict=True)
-        for box in boxes
-    ]
-    return Rows(detections.COLUMNS, sorted(rows, key=lambda row: -row[2]))
+    def _detectors(self, concept_ids: list[int]) -> list[Detectors]:
+        return [
+            concept
+            for source in collections.sources_of(self.database, self.job.collection_id)
+            for concept in concepts.detectors(self.database, source.collection_id, concept_ids)
+        ]
 
 
 def read_picture(location: str | None, files: FileReader) -> "Picture":
     from cl_service.vision.decoding import decode
-    from cl_service.vision.detection import MIN_SIDE
 
     if not location:
         raise UnreadableImage("The image has an embedding but no file.")
-    return decode(files.read(location), MIN_SIDE)
+    return decode(files.read(location), _SIDE)
 
 
-def _request(
-    collection: CollectionRecord, search: Search, image_ids: list[int] | None
-) -> JobRequest:
-    wanted = {"concept_ids": search.concept_ids, "route": search.route}
-    options = {"search": wanted, "image_ids": image_ids, **asdict(search.files)}
-    return JobRequest(collection.collection_id, "detect", ["detect"], options)
+def _responses(wanted: list[Detectors], embeddings: "Floats") -> "Floats":
+    from cl_service.learning.scoring import responses
 
-
-def _waiting(job: Job, image_ids: list[int] | None) -> list[WaitingImage]:
-    search = Search(**job.options["search"], files=job.files)
-    floor = MIN_PROBABILITY if search.gated else 0
-    return detections.waiting(
-        job.database, job.collection_id, image_ids, search.concept_ids, search.route, floor
-    )
+    return responses(embeddings, [c.weights for c in wanted], [c.biases for c in wanted])
 
 
 def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
-    ids = [image.image_id for image in _waiting(job, job.options["image_ids"])]
-    length = _IMAGES_PER_TASK[job.options["search"]["route"]]
+    search = Search(job)
+    ids = [image.image_id for image in search.waiting(job.options["image_ids"])]
+    length = _IMAGES_PER_TASK[search.route]
     for start in range(0, len(ids), length):
         task = ids[start : start + length]
         yield {"image_ids": task}, len(task)
 
 
 def _run(job: Job, payload: Payload, advance: Advance) -> None:
-    search, collection = Search(**job.options["search"], files=job.files), job.collection
-    waiting = _waiting(job, payload["image_ids"])
-    advance(len(payload["image_ids"]) - len(waiting))
-    # Read after the versions: if a concept is learnt again in between, its boxes are not stored.
-    needed = sorted({concept_id for image in waiting for concept_id in image.concept_ids})
-    known = {c.concept_id: c for c in _detectors(job.database, collection, needed)}
-    with _guard(job, waiting) as crashing:
-        for image in waiting:
-            if image.image_id not in crashing:
-                with suppress(UnreadableImage):
-                    _search_image(job, search, image, known)
-            advance(1)
-
-
-def _guard(job: Job, waiting: Sequence[WaitingImage]) -> AbstractContextManager[set[int]]:
-    from cl_service.vision.detection import MIN_SIDE
-
-    return crashes.guard(job, {image.image_id: image.path for image in waiting}, MIN_SIDE)
-
-
-def _search_image(
-    job: Job, search: Search, image: WaitingImage, known: dict[int, concepts.Detectors]
-) -> None:
-    picture = read_picture(image.path, search.files)
-    pairs = zip(image.concept_ids, image.versions, image.probabilities, strict=True)
-    wanted = [pair for pair in pairs if pair[0] in known]
-    found = _find(job.collection, search, picture, [known[pair[0]] for pair in wanted])
-    searches = [
-        {
-            "concept_id": concept_id,
-            "version": version,
-            "probability": probability if search.gated else 1,
-            "boxes": [box._asdict() for box in boxes],
-        }
-        for (concept_id, version, probability), boxes in zip(wanted, found, strict=True)
-    ]
-    with collections.writing(job.database, job.collection_id):
-        detections.put(job.database, image, search.route, searches)
-        detections.record_size(job.database, image.image_id, picture.width, picture.height)
-
-
-def _find(
-    collection: CollectionRecord,
-    search: Search,
-    picture: "Picture",
-    wanted: list[concepts.Detectors],
-) -> list[list["Box"]]:
-    from cl_service.vision.detection import find_by_crops, find_by_patches
-
-    if not wanted:
-        return []
-    find = find_by_patches if search.gated else find_by_crops
-    found = find(encoders.load(collection), picture, functools.partial(_responses, wanted))
-    return [[box for box in boxes if box.score >= MIN_PROBABILITY] for boxes in found]
-
-
-def _responses(wanted: list[concepts.Detectors], embeddings: "Floats") -> "Floats":
-    from cl_service.learning.scoring import responses
-
-    return responses(embeddings, [c.weights for c in wanted], [c.biases for c in wanted])
-
-
-def _detectors(
-    database: Database, collection: CollectionRecord, concept_ids: list[int]
-) -> list[concepts.Detectors]:
-    return [
-        concept
-        for source in collections.sources_of(database, collection.collection_id)
-        for concept in concepts.detectors(database, source.collection_id, concept_ids)
-    ]
+    Search(job).store_boxes(payload["image_ids"], advance)
 
 
 DETECT = Step("detect", "Finding boxes", "images", "gpu", _plan, _run)

@@ -90,12 +90,9 @@ def evaluate(
     classes = [name for name in scorers if name in truth.boxes]
     if not (known := [name for name in classes if name in concept_ids]):
         raise UserError(ONLY_EXAMPLES)
-    search = searching.prepare(database, collection, known, route, files)
-    searching.search_collection(database, collection, search, truth.image_ids, progress)
+    search = searching.prepare(database, collection, known, route, files, progress)
     found: dict[int | None, list[tuple[float, ...]]] = defaultdict(list)
-    for row in detections.found(
-        database, collection.name, truth.image_ids, search.concept_ids, route
-    ):
+    for row in search.in_collection(truth.image_ids, 0, None):
         found[row.concept_id].append((row.image_id, row.score, row.x1, row.y1, row.x2, row.y2))
     rows = []
     for name in classes:
@@ -163,6 +160,5 @@ def _pixels(image: Record, files: FileReader) -> int:
     try:
         sized = image if image.width else searching.read_picture(image.path, files)
     except UnreadableImage as error:
-        cause = f"The file of {image.key!r} cannot be read. {error.cause}"
-        raise type(error)(cause, error.remedy) from None
+        raise error.about(f"The file of {image.key!r} cannot be read.") from None
     return int(sized.width * sized.height)

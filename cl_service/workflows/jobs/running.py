@@ -57,6 +57,7 @@ def cancel(database: Database, job_id: int) -> None:
 
 def retry(database: Database, job_id: int, progress: Progress, detach: bool) -> int:
     """Steps derive their work from the data, so the same request again does just what is left."""
-    if jobs.get(database, job_id).live:
+    if (job := jobs.get(database, job_id)).live:
         raise ConflictError(f"Job {job_id} is not over.", "Wait for it, or cancel it first.")
-    return carry_out(database, jobs.request(database, job_id), progress, detach)
+    request = JobRequest(job.collection_id, job.kind, job.steps, job.options)
+    return carry_out(database, request, progress, detach)

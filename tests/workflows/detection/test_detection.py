@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageDraw
 import cl_service
 from cl_service.errors import UserError
 from cl_service.progress import Progress
-from cl_service.store.training import concepts, matches
+from cl_service.store.training import concepts
 from cl_service.vision import detection, selective_search
 from cl_service.vision.files import FileReader
 from cl_service.workflows.evaluation.boxes import candidate_precisions, read_truth
@@ -150,10 +150,9 @@ def test_an_interrupted_run_resumes_and_a_finished_one_does_nothing(garden, pass
 
 def test_boxes_follow_judgements_retraining_and_removal(garden, passes):
     photos = garden.photos
-    [ball] = garden.sql("SELECT concept_id FROM cl.concepts WHERE concept = 'ball'")
     image_id = photos.detect("ball0", "ball")[0].image_id
     for present in (False, True):
-        matches.judge(photos.database, photos.record.collection_id, ball, {image_id: present})
+        photos.judge("ball", {image_id: present})
         assert bool(garden.sql("SELECT key FROM cl.detections")) == present
     publish_detectors(photos)
     assert garden.sql("SELECT key FROM cl.detections") == []
@@ -281,3 +280,11 @@ def test_selection_by_boxes_detects_under_the_class_names(garden, tmp_path):
     assert {row["detector"]: row["concept"] for row in chosen} == names
     *_, mean = rows("evaluate", write_manifest(tmp_path, boxes[:4], name="truth")[0])
     assert (mean["boxes"], mean["ap50"] > 0.4) == (2, True)
+
+
+def test_finding_no_boxes_is_said_once(garden):
+    command = ("detect", "ball0", "--min-score", 1)
+    said = run(*command).err
+    assert "No boxes" in said
+    assert "No rows" not in said
+    assert run(*command, "--format", "json").out == "[]\n"

@@ -36,5 +36,5 @@ class Analysis(CollectionPart):
         return rows
 
     def search(self, text: str, k: int = 20) -> Rows:
-        """The images that best fit a text; by concept names if the encoder has no text side."""
+        """The images that best fit a text, by `cl.search`. Embeds the text if need be."""
         return search(self.database, self.record, text, k, self.progress)

@@ -122,10 +122,7 @@ BEGIN
         LATERAL (SELECT (aa - 2 * effect * aw + effect ^ 2 * ww) / w ^ 2
                         * whole.clusters / greatest(whole.clusters - 1, 1)
                         * (whole.n - 1) / greatest(whole.n - whole.strata - 1, 1) AS variance) v),
-    answering AS (
-        SELECT DISTINCT ON (k.name) k.concept_id, k.name, k.visual
-        FROM cl_store.answers a JOIN cl_store.concepts k ON k.collection_id = a.source_id
-        WHERE a.collection_id = in_collection AND k.weights IS NOT NULL ORDER BY k.name, a.source_id <> in_collection),
+    answering AS (SELECT concept_id, name, visual FROM cl_store.answering_concepts WHERE collection_id = in_collection),
     tests AS (
         -- Benjamini and Hochberg's q-values.
         SELECT *, min(p_value * tested / rank) OVER (ORDER BY rank DESC) AS q_value FROM (

@@ -3,10 +3,12 @@
 import functools
 import os
 import re
+import ssl
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from celery import Celery
 from kombu.connection import Connection
@@ -17,6 +19,7 @@ from cl_service.store.jobs.claims import QUEUES
 
 TASK = "conceptlearner.task"
 _SCHEMES = ("redis", "rediss", "redis+socket", "amqp", "amqps")
+_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _SECONDS_TO_ANSWER = 10
 # RabbitMQ hangs up on a worker that holds a message for half an hour, as an index build may.
 _QUEUE_ARGUMENTS = {"x-consumer-timeout": 7 * 24 * 3600 * 1000}
@@ -58,8 +61,8 @@ class CeleryBroker:
                 if self._password:
                     reason = reason.replace(self._password, "***")
                 raise UserError(
-                    f"Cannot use the broker at {self.address}: {reason}.\n"
-                    "Check that it runs and that CL_BROKER_URL is right."
+                    f"Cannot use the broker at {self.address}: {reason}.",
+                    "Check that it runs and that CL_BROKER_URL is right.",
                 ) from None
 
 
@@ -83,18 +86,51 @@ def _public_address(url: str) -> str:
     stray = "@" in parts.path + parts.query + parts.fragment or "password" in parts.query
     if parts.scheme not in _SCHEMES or "://" not in url or stray:
         raise UserError(
-            "CL_BROKER_URL is malformed. Write it as redis://:password@host:6379/0 or "
-            "amqp://user:password@host:5672/, with special characters percent-encoded."
+            "CL_BROKER_URL is malformed.",
+            "Write it as redis://:password@host:6379/0 or "
+            "amqp://user:password@host:5672/, with special characters percent-encoded.",
         )
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+def _split_tls(url: str) -> tuple[str, dict[str, Any] | bool]:
+    """The URL without its TLS options, and settings that verify the server and its host name.
+
+    Left to itself, kombu checks nothing for `rediss`, and no host name for `amqps`.
+    """
+    parts = urlsplit(url)
+    query = dict(parse_qsl(parts.query))
+    given = {name: query.pop(name) for name in list(query) if name.startswith("ssl")}
+    if parts.scheme not in ("rediss", "amqps"):
+        if given:
+            raise UserError(
+                "CL_BROKER_URL has TLS options.", "Start it with rediss:// or amqps://."
+            )
+        return url, False
+    if given.get("ssl_cert_reqs") in ("required", "CERT_REQUIRED"):
+        del given["ssl_cert_reqs"]
+    if unknown := given.keys() - _TLS_FILES:
+        raise UserError(
+            f"CL_BROKER_URL cannot have {min(unknown)}: the server is always verified.",
+            "To trust a private CA, end the URL with ?ssl_ca_certs=FILE.",
+        )
+    settings: dict[str, Any] = {**given, "ssl_cert_reqs": ssl.CERT_REQUIRED}
+    if parts.scheme == "rediss":
+        settings["ssl_check_hostname"] = True
+    else:
+        settings = {name.removeprefix("ssl_"): value for name, value in settings.items()}
+        settings["server_hostname"] = parts.hostname or "localhost"
+    return parts._replace(query=urlencode(query)).geturl(), settings
+
+
 def _application(url: str) -> Celery:
+    url, tls = _split_tls(url)
     app = Celery("conceptlearner", set_as_current=False)
     app.conf.update(
         # Unlike broker_url, these do not yield to another program's CELERY_BROKER_URL.
         broker_read_url=url,
         broker_write_url=url,
+        broker_use_ssl=tls,
         broker_connection_timeout=_SECONDS_TO_ANSWER,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,

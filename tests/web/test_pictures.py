@@ -59,6 +59,10 @@ def test_a_thumbnail_is_cached_until_its_file_changes_or_goes(service, tmp_path,
         written = cached.stat().st_mtime_ns
         assert site.get(photo).content == cached.read_bytes()
         assert cached.stat().st_mtime_ns == written
+        whole = cached.read_bytes()
+        for damaged in (b"", whole[:-20], whole[:200] + bytes(50) + whole[250:]):
+            cached.write_bytes(damaged)
+            assert site.get(photo).content == whole == cached.read_bytes()
 
         Image.new("RGB", (20, 50)).save(file)
         assert picture(site, photo).size == (20, 50)

@@ -1,7 +1,5 @@
 """A collection's embeddings as one memory-mapped matrix, cached on disk and kept in step."""
 
-import os
-import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,8 +12,9 @@ import pyarrow as pa
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from cl_service import cache
 from cl_service.arrays import Floats, Ints
-from cl_service.home import private_folder
+from cl_service.files import written_whole
 from cl_service.store import bulk, collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
@@ -45,36 +44,39 @@ class Matrix:
     def derived(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
         """An array that follows from the vectors alone, cached for as long as they are."""
         file = self.folder / f"{name}.npy"
-        try:
-            return _open(file)
-        except FileNotFoundError:
-            array = compute()
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as partial:
+        with suppress(FileNotFoundError):
+            if cache.is_intact(file):
+                return _open(file)
+        array = compute()
+        cache.folder("embeddings", self.folder.parent.name, self.folder.name)
+        cache.remove(file)
+        with written_whole(file, replace=True) as partial:
             np.save(partial, array)
-            partial.flush()
-            os.fsync(partial.fileno())
-        Path(partial.name).replace(file)
+        with suppress(FileNotFoundError):  # Another process is replacing it, and will seal it.
+            cache.seal(file)
         return array
 
 
 def load(database: Database, collection_id: int) -> Matrix:
     """The embeddings as they are now."""
     owner = _cache_folder(database, collection_id)
-    owner.mkdir(parents=True, exist_ok=True)
+    if (owner / "lock").is_dir():
+        cache.remove(owner / "lock")
     with FileLock(owner / "lock"):
         while True:
             collection = collections.get(database, collection_id)
             folder = owner / str(collection.embeddings_stamp)
-            try:
-                return _open_all(folder)
-            except FileNotFoundError:
-                _download(database, collection, folder)
+            if _is_intact(folder) or _download(database, collection, folder):
+                with suppress(FileNotFoundError):  # It may be discarded at any moment.
+                    return _open_all(folder)
 
 
 def discard(database: Database, collection_id: int) -> None:
-    folder = _cache_folder(database, collection_id)
-    shutil.rmtree(folder, ignore_errors=True)
+    cache.remove(_cache_folder(database, collection_id))
+
+
+def _is_intact(folder: Path) -> bool:
+    return all(cache.is_intact(folder / f"{name}.npy") for name in _ARRAYS)
 
 
 def _open_all(folder: Path) -> Matrix:
@@ -91,11 +93,11 @@ def _cache_folder(database: Database, collection_id: int) -> Path:
         "SELECT extract(epoch FROM created_at) FROM cl_store.collections WHERE collection_id = %s",
         [collection_id],
     )
-    return private_folder("cache") / "embeddings" / f"{collection_id}-{created}"
+    return cache.folder("embeddings", f"{collection_id}-{created}")
 
 
-def _download(database: Database, collection: CollectionRecord, folder: Path) -> None:
-    """Fill the folder, unless the embeddings change meanwhile."""
+def _download(database: Database, collection: CollectionRecord, folder: Path) -> bool:
+    """Fill the folder. Returns False, and does not, if the embeddings change meanwhile."""
     previous = _take_previous(folder.parent, collection.dimensions)
     kept, wanted = _compare(database, collection.collection_id, previous)
     partial = Path(tempfile.mkdtemp(dir=folder.parent))
@@ -117,25 +119,25 @@ def _download(database: Database, collection: CollectionRecord, folder: Path) ->
             block[old] = previous.vectors[kept[places[old]]]
             block[~old] = fetched.vectors[places[~old] - len(kept)]
             file.write(block.data)
-    for name in _ARRAYS:  # A power cut must not leave a whole-looking file of zeros.
-        with (partial / f"{name}.npy").open("rb") as written:
-            os.fsync(written.fileno())
+    for name in _ARRAYS:
+        cache.seal(partial / f"{name}.npy")
     (partial / "fetched").unlink()
     current = collections.get(database, collection.collection_id)
-    if current.embeddings_stamp == collection.embeddings_stamp:
+    if unchanged := current.embeddings_stamp == collection.embeddings_stamp:
         partial.rename(folder)
+    return unchanged
 
 
 def _take_previous(owner: Path, width: int) -> Matrix:
-    """Delete what is outdated. The last whole matrix, or an empty one, stays mapped."""
+    """Delete what is outdated or damaged. The last intact matrix, or an empty one, stays mapped."""
     none = np.empty(0, np.int64)
     previous = Matrix(none, none, np.empty((0, width), np.float16), owner)
-    for folder in owner.glob("*/"):
+    for folder in set(owner.iterdir()) - {owner / "lock"}:
         with suppress(FileNotFoundError):
-            if not folder.name.startswith(tempfile.gettempprefix()):
+            if _is_intact(folder):
                 outdated = _open_all(folder)
                 previous = outdated if outdated.vectors.shape[1] == width else previous
-        shutil.rmtree(folder, ignore_errors=True)
+        cache.remove(folder)
     return previous
 
 

@@ -1,11 +1,12 @@
 """The folder that holds the embedded database and the caches."""
 
+import errno
 import os
 from pathlib import Path
 
 import platformdirs
 
-from cl_service.errors import UserError
+from cl_service.errors import DiskFullError, UserError
 
 
 def private_folder(name: str) -> Path:
@@ -16,6 +17,8 @@ def private_folder(name: str) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise DiskFullError(f"Cannot make {folder}: the disk is full.") from None
         raise UserError(
             f"Cannot make {folder}: {error.strerror}.",
             "Set CL_HOME to a folder that you can write.",

@@ -20,7 +20,7 @@ from urllib.parse import quote
 
 from psycopg import pq
 
-from cl_service.errors import DatabaseUnavailableError, UserError
+from cl_service.errors import DatabaseUnavailableError, DiskFullError, UserError
 from cl_service.home import private_folder
 from cl_service.store.server import binaries
 
@@ -34,6 +34,7 @@ DATABASE = "postgres"
 _SOCKET_PORT = 5432  # Without TCP the port only names the socket.
 _LONGEST_SOCKET_FOLDER = 85  # A socket's path ends at 103 bytes on macOS and 107 on Linux.
 _START_SECONDS = 600  # Recovery after a power cut replays up to max_wal_size.
+_LEAST_FREE_BYTES = 1 << 20
 _CLIENT_RULES = "local all all trust\nhost all cl_reader 127.0.0.1/32 scram-sha-256\n"
 _ENVIRONMENT = {"LC_ALL": "C", "PATH": os.defpath}
 
@@ -95,7 +96,9 @@ class EmbeddedServer:
                     socket.create_server(("127.0.0.1", port)).close()
                 except OSError as error:
                     reason = os.strerror(error.errno or 0)
-                    raise UserError(f"Cannot open port {port}: {reason}. Choose another.") from None
+                    raise UserError(
+                        f"Cannot open port {port}: {reason}.", "Choose another."
+                    ) from None
             self.stop()
             if port:
                 self._port_file.write_text(str(port))
@@ -120,7 +123,7 @@ class EmbeddedServer:
         folder.mkdir(mode=0o700, exist_ok=True)
         found = folder.lstat()
         if found.st_uid != os.geteuid() or found.st_mode != stat.S_IFDIR | 0o700:
-            raise UserError(f"{folder} is not private to you. Remove it, or shorten CL_HOME.")
+            raise UserError(f"{folder} is not private to you.", "Remove it, or shorten CL_HOME.")
         return folder
 
     def _process(self) -> "psutil.Process | None":
@@ -162,7 +165,8 @@ class EmbeddedServer:
         if version != binaries.MAJOR_VERSION:
             raise UserError(
                 f"{self._data} was made by PostgreSQL {version}, and this release runs "
-                f"{binaries.MAJOR_VERSION}. Use the release that made it, or another CL_HOME."
+                f"{binaries.MAJOR_VERSION}.",
+                "Use the release that made it, or another CL_HOME.",
             )
         sockets = self._socket_folder()
         for stale in (self._data / "postmaster.pid", *sockets.glob(".s.PGSQL.*")):
@@ -192,7 +196,10 @@ class EmbeddedServer:
                 start_new_session=True,
             )
 
-    def _failure(self, what: str, output: str) -> DatabaseUnavailableError:
+    def _failure(self, what: str, output: str) -> UserError:
+        # On a full disk the server cannot even write its log.
+        if "No space left" in output or shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+            return DiskFullError(f"The database in {self.folder} {what}: the disk is full.")
         lines = output.splitlines() or ["no output"]
         reason = next((line for line in lines if "FATAL" in line or "error:" in line), lines[-1])
         return DatabaseUnavailableError(f"The database in {self.folder} {what}: {reason.strip()}")

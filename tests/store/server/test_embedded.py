@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shutil
 import signal
 import socket
 import stat
@@ -13,6 +14,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from cl_service.store.server import binaries
 from cl_service.store.server.binaries import program
 from cl_service.store.server.embedded import EmbeddedServer
 from tests.commands import COMMAND, rows, run
@@ -139,3 +141,12 @@ finally:
         environment = os.environ | {"CL_HOME": f"{folder}/home", "HOME": folder}
         output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
         assert output == "-7.0\n"
+
+
+def test_a_full_disk_at_start_up_is_named(embedded, monkeypatch):
+    embedded.stop()
+    # As on a full disk, the server ends at once and cannot even write its log.
+    monkeypatch.setattr(binaries, "program", lambda name: shutil.which("false"))
+    usage = shutil.disk_usage(embedded.folder)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    assert "the disk is full" in run("status", fails=True).err

@@ -129,3 +129,39 @@ def test_sidecars_stay_in_their_folder(service, tmp_path):
         "out/photos/a.jpg.xmp",
         "out/example.org/b.jpg.xmp",
     }
+
+
+def keywords(folder):
+    return {file: read_xmp(file.read_bytes()).keywords for file in sorted(folder.rglob("*.xmp"))}
+
+
+def test_an_edit_is_never_overwritten_and_nothing_else_goes_stale(shop, tmp_path):
+    shop.photos.judge("sale", {1: True})
+    shop.photos.export_sidecars(tmp_path)
+    removed = tmp_path / f"{shop.rows[-1]['image']}.xmp"
+    added, deleted, *_ = (file for file, found in keywords(tmp_path).items() if "sale" in found)
+    added.write_text(added.read_text().replace("</rdf:Bag>", "<rdf:li>mine</rdf:li></rdf:Bag>"))
+    deleted.write_text(deleted.read_text().replace("     <rdf:li>sale</rdf:li>\n", ""))
+    edits = {file: file.read_bytes() for file in (added, deleted)}
+    shop.photos.hide_labels("sale")
+    shop.photos.remove_images(shop.rows[-1]["sku"])
+    assert added.name in run("export", tmp_path, "--xmp", "--replace", fails=True).err
+    assert {file: file.read_bytes() for file in edits} == edits
+    assert [file for file, found in keywords(tmp_path).items() if "sale" in found] == [added]
+    assert "<rdf:li>" not in removed.read_text()
+
+
+def test_no_export_holds_a_secret(service, tmp_path):
+    signed = "https://me:hunter2@example.org/get?id={}&X-Amz-Signature=hunter2"
+    rows = [{"image": signed.format(n), "tags": "red", "page": signed.format(n)} for n in (1, 2)]
+    manifest, embeddings = write_manifest(tmp_path, rows, np.eye(2, 8, dtype=np.float32))
+    service.collection().ingest(manifest, embeddings=embeddings)
+    service.collection().export_sidecars(tmp_path / "out")
+    assert list(keywords(tmp_path / "out").values()) == [["red"], ["red"]]
+    assert "hunter2" not in str(keywords(tmp_path / "out"))
+    query = f"SELECT *, ARRAY['{signed.format(3)}'] AS list FROM cl_store.images"
+    service.export(tmp_path / "a.csv", query)
+    service.export(tmp_path / "a.parquet", query)
+    for read in (read_csv(tmp_path / "a.csv"), pq.read_table(tmp_path / "a.parquet").to_pylist()):
+        assert "https://example.org/get?id=3" in str(read)
+        assert "hunter2" not in str(read)

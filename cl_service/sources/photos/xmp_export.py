@@ -1,5 +1,6 @@
-"""The XMP sidecars that we write."""
+"""The XMP sidecars that we write. Each has a checksum, by which we know that nobody edited it."""
 
+import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,13 +23,19 @@ _TAIL = b"""\
 """
 
 
-def keywords_packet(keywords: Iterable[str]) -> bytes:
-    """A sidecar's content. The keywords hold no control characters."""
+def keywords_packet(keywords: Iterable[str], subject: str) -> bytes:
+    """A sidecar's content. `subject` identifies its picture; the keywords hold no controls."""
     texts = (escape(re.sub("[\ufffe\uffff]", "", keyword)) for keyword in keywords)
-    return _HEAD + "".join(f"     <rdf:li>{text}</rdf:li>\n" for text in texts).encode() + _TAIL
+    packet = _HEAD + "".join(f"     <rdf:li>{text}</rdf:li>\n" for text in texts).encode() + _TAIL
+    return packet + _checksum(packet, subject)
 
 
-def is_ours(sidecar: Path) -> bool:
-    """Whether we wrote a sidecar, and no other program has added to it since."""
-    content = sidecar.read_bytes()
-    return content.startswith(_HEAD) and content.endswith(_TAIL)
+def is_ours(sidecar: Path, subject: str) -> bool:
+    """Whether a sidecar is byte for byte one that we wrote for this subject."""
+    packet, tail, checksum = sidecar.read_bytes().rpartition(_TAIL)
+    return checksum == _checksum(packet + tail, subject)
+
+
+def _checksum(packet: bytes, subject: str) -> bytes:
+    digest = hashlib.sha256(subject.encode(errors="surrogateescape") + packet).hexdigest()
+    return f"<!-- checksum {digest[:32]} -->\n".encode()

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.csv
 from psycopg import sql
+from sqlalchemy import select
 
+from cl_schema.tables.judgements import label_rules
 from cl_service.errors import NotFoundError
 from cl_service.store.database import Database
 from cl_service.store.sql_errors import user_sql
@@ -37,9 +39,16 @@ def view_query(database: Database, view: str, collection: str) -> str:
            WHERE table_schema = 'cl' AND column_name = 'collection' ORDER BY 1"""
     )
     if (name := view.lower().removeprefix("cl.")) not in views:
-        raise NotFoundError(f"There is no view {view}. --view takes one of: {', '.join(views)}.")
+        raise NotFoundError(f"There is no view {view}. The views are: {', '.join(views)}.")
     query = sql.SQL("SELECT * FROM {} WHERE collection = {}")
     return query.format(sql.Identifier("cl", name), collection).as_string()
+
+
+def hidden_labels(database: Database, collection_id: int) -> list[str]:
+    rules = label_rules.c
+    return database.values(
+        select(rules.label).where(rules.collection_id == collection_id, rules.target.is_(None))
+    )
 
 
 def tags_query(collection_id: int, min_probability: float | None) -> str:
@@ -79,8 +88,8 @@ def stream(database: Database, query: str) -> Iterator[Result]:
             f"to_json({alias})" if column.is_array else f"{alias}::text"
             for alias, column in zip(aliases, columns, strict=True)
         ]
-        select = f"SELECT {', '.join(values)} FROM {inner} ({', '.join(aliases)})"
-        batches = _copy_out(database, select, aliases)
+        as_text = f"SELECT {', '.join(values)} FROM {inner} ({', '.join(aliases)})"
+        batches = _copy_out(database, as_text, aliases)
         try:
             yield Result(columns, batches)
         finally:
@@ -102,7 +111,7 @@ def _describe(database: Database, inner: str) -> list[Column]:
 
 
 def _copy_out(
-    database: Database, select: str, names: list[str]
+    database: Database, query: str, names: list[str]
 ) -> Generator[pa.RecordBatch, None, None]:
     def parsed(rows: bytearray) -> list[pa.RecordBatch]:
         table = pyarrow.csv.read_csv(
@@ -119,7 +128,7 @@ def _copy_out(
         return list(table.to_batches())
 
     rows = bytearray()
-    copy_out = f"COPY ({select}) TO STDOUT (FORMAT csv, FORCE_QUOTE *)"
+    copy_out = f"COPY ({query}) TO STDOUT (FORMAT csv, FORCE_QUOTE *)"
     with database.cursor() as cursor, cursor.copy(copy_out) as copy:
         for row in copy:
             rows += row

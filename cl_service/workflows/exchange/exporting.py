@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from cl_service.errors import UserError
 from cl_service.files import written_whole
 from cl_service.progress import Progress
-from cl_service.sources.tables.cells import rewrite
+from cl_service.sources.tables.cells import rewrite, without_secrets
 from cl_service.sources.tables.chunks import distinct_names
 from cl_service.spreadsheets import defused
 from cl_service.store.database import Database
@@ -39,20 +39,28 @@ _ARROW_TYPES = {
 def export_query(
     database: Database, query: str, file: Path, replace: bool, progress: Progress
 ) -> int:
-    """Write the rows in the format of the file's extension, and count them."""
+    """Write the rows in the format of the file's extension, and count them.
+
+    Addresses lose their passwords and signatures.
+    """
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(file.suffix.lower())
     if write is None:
-        raise UserError(f"Cannot tell the format of {file}. End its name in .csv or .parquet.")
+        raise UserError(f"Cannot tell the format of {file}.", "End its name in .csv or .parquet.")
     count = 0
     with (
         written_whole(file, replace) as partial,
         exports.stream(database, query) as result,
         progress.bar("Exporting", unit="rows") as advance,
     ):
-        for rows in write(partial, result):
+        public = Result(result.columns, map(_without_secrets, result.batches))
+        for rows in write(partial, public):
             count += rows
             advance(rows)
     return count
+
+
+def _without_secrets(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return pa.record_batch(list(map(without_secrets, batch.columns)), batch.schema)
 
 
 def _write_csv(file: Path, result: Result) -> Iterator[int]:
@@ -95,5 +103,6 @@ def _typed(texts: pa.Array, column: Column) -> pa.Array:
         return texts.cast(kind)
     except pa.ArrowException as error:
         raise UserError(
-            f"Parquet cannot hold the column {column.name} ({error}). Cast it to text in a --query."
+            f"Parquet cannot hold the column {column.name} ({error}).",
+            "Cast it to text in a --query.",
         ) from error

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from cl_service.api.base import ServicePart
-from cl_service.store.server import backups, installation, reader_role
+from cl_service.store.server import backups, installation, reader_role, restoring
 
 
 class Maintenance(ServicePart):
@@ -15,10 +15,17 @@ class Maintenance(ServicePart):
         with self.progress.bar("Backing up"):
             backups.write(self.database, Path(file).expanduser(), replace)
 
-    def restore(self, file: str | os.PathLike[str], *, replace: bool = False) -> None:
-        """Load a backup, all or nothing. A database that has collections needs `replace`."""
+    def restore(
+        self, file: str | os.PathLike[str], *, replace: bool = False, yes: bool = False
+    ) -> None:
+        """Load a backup, all or nothing. A database that has collections needs `replace`.
+
+        Your views, and whatever else relies on what is replaced, are kept where they still fit.
+        If any do not, or the backup lacks collections or judgements, `ConfirmationError` names
+        them, unless `yes` is true.
+        """
         with self.progress.bar("Restoring"):
-            backups.restore(self.database, Path(file).expanduser(), replace)
+            restoring.restore(self.database, Path(file).expanduser(), replace, yes)
 
     def upgrade(self) -> list[str]:
         """Reinstall the views, the functions and the grants of `cl_reader`.

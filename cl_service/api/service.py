@@ -20,7 +20,7 @@ class Service(ServiceExchange, Maintenance, Monitoring):
     """What `cl_service.connect` returns. Threads may share it: each gets a connection."""
 
     def __init__(self, url: str | None = None, progress: Progress | None = None) -> None:
-        self.database = installation.open_database(url)
+        self.database = installation.open_database(url, progress.note if progress else None)
         self.progress = progress or (TerminalProgress() if sys.stderr.isatty() else Progress())
 
     def __enter__(self) -> Self:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cl_service.store.database import Database, Parameters
 
-# Parts the members of a list that travels as one text. Labels hold no control characters.
+# Separates the members of a list that travels as one text. Labels hold no control characters.
 SEPARATOR = "\x1f"
 
 _HEADER = b"PGCOPY\n\xff\r\n\0" + bytes(8)
@@ -44,7 +44,7 @@ def read(
 def write_text(
     database: Database, table: str, columns: Iterable[str], batches: Iterable[pa.RecordBatch]
 ) -> int:
-    """Append Arrow batches and count their rows. A list arrives as text parted by `SEPARATOR`."""
+    """Append Arrow batches and count their rows. A list arrives as text joined by `SEPARATOR`."""
     names = list(columns)
     copy_in = f"COPY {table} ({', '.join(names)}) FROM STDIN (FORMAT csv)"
     options = pyarrow.csv.WriteOptions(include_header=False)

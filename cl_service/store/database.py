@@ -1,20 +1,21 @@
 """A connection for each thread, whose errors become messages for users."""
 
 import functools
+import logging
 import threading
-import time
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import psycopg
-from psycopg import sql
+from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import class_row
 from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
 
-from cl_service.errors import DatabaseUnavailableError, UserError
+from cl_service.errors import DatabaseUnavailableError, TransientError, UserError
+from cl_service.store.lock_watch import LockWatch, Watched
 from cl_service.store.sql_errors import explained
 
 if TYPE_CHECKING:  # Importing SQLAlchemy would double the time of a look-up.
@@ -52,8 +53,14 @@ class Database:
         self,
         locate: Callable[[], str],
         prepare: Callable[["Database"], None] = lambda database: None,
+        notify: Callable[[str], None] | None = None,
     ) -> None:
-        """`locate` gives the URL, and `prepare` sets up each new connection."""
+        """`locate` gives the URL, and `prepare` sets up each new connection.
+
+        `notify` is told whom a statement is waiting for. By default that is logged as a warning.
+        """
+        self.notify = notify or logging.getLogger("conceptlearner").warning
+        self._watch = LockWatch(self.notify)
         self._locate = locate
         self._prepare = prepare
         self._local = threading.local()
@@ -69,13 +76,17 @@ class Database:
         connection: Connection | None = getattr(self._local, "connection", None)
         if connection is not None and (not connection.closed or self._local.depth):
             return connection
-        connection = _connect(self.url)
+        connect = functools.partial(_connect, self.url)
+        connection = connect()
         for thread in [thread for thread in list(self._connections) if not thread.is_alive()]:
             if abandoned := self._connections.pop(thread, None):  # Another thread may be first.
                 abandoned.close()
         self._connections[threading.current_thread()] = connection
         self._local.connection, self._local.depth = connection, 0
         try:
+            with explained():  # Asked for, because a pooler makes up the one in `connection.info`.
+                [[pid]] = connection.execute("SELECT pg_backend_pid()")
+            self._local.watching = functools.partial(self._watch.watching, pid, connect)
             self._prepare(self)
         except BaseException:
             connection.close()
@@ -87,9 +98,24 @@ class Database:
             self._connections.popitem()[1].close()
 
     def execute(self, query: Query, parameters: Parameters = None) -> int:
-        """Run a statement, and return how many rows it touched."""
-        with self.cursor() as cursor:
-            return cursor.execute(*_compiled(query, parameters)).rowcount
+        """Run a statement, and return how many rows it touched.
+
+        Outside a transaction, one that loses a deadlock has changed nothing, and is run again.
+        """
+        retries = 2
+        while True:
+            try:
+                with self.cursor() as cursor:
+                    return cursor.execute(*_compiled(query, parameters)).rowcount
+            except TransientError as error:
+                alone = self.connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
+                if not (alone and retries) or isinstance(error.__cause__, errors.LockNotAvailable):
+                    raise
+                retries -= 1
+
+    def set_local(self, name: str, value: str) -> None:
+        """Change a setting of the server until the transaction ends."""
+        self.execute("SELECT set_config(%s, %s, true)", [name, value])
 
     def rows(self, query: Query, parameters: Parameters = None, *, binary: bool = False) -> Rows:
         """The result; of several statements, the last one's. `binary` is faster for vectors."""
@@ -128,7 +154,7 @@ class Database:
 
     @contextmanager
     def cursor(self) -> Iterator[psycopg.Cursor[Any]]:
-        with explained(), self.connection.cursor() as cursor:
+        with explained(), self.connection.cursor() as cursor, self.watched():
             yield cursor
 
     @contextmanager
@@ -141,23 +167,9 @@ class Database:
         finally:
             self._local.depth -= 1
 
-    @contextmanager
-    def exclusive(self, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-        """Hold a lock across transactions. The server frees it if this process dies."""
-        connection = self.connection
-        # Polled, because a waiting statement holds a snapshot, and with it holds up vacuum.
-        take = "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))"
-        if not self.value(take, [name]):
-            on_wait()
-            while not self.value(take, [name]):
-                time.sleep(0.1)
-        try:
-            yield
-        finally:
-            if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
-                self.execute("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
-            else:
-                connection.close()
+    def watched(self) -> AbstractContextManager[Watched]:
+        """While this thread's open connection waits for a lock, tell `notify` who holds it."""
+        return cast(AbstractContextManager[Watched], self._local.watching())
 
 
 def _compiled(query: Query, parameters: Parameters) -> tuple[Any, Parameters]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from cl_cli import exchange
+from cl_cli.confirming import confirmed, yes_option
 from cl_cli.options import connect
 from cl_cli.output import counted, remark
 from cl_service.errors import UserError
@@ -35,7 +36,6 @@ def psql(arguments: tuple[str, ...]) -> None:
     """
     from cl_service.store.server.binaries import client_command, program
 
-    # The system's psql has line editing, which the shipped one lacks.
     executable = shutil.which("psql") or program("psql")
     command, environment = client_command(executable, connect().url, *arguments)
     os.execve(command[0], command, environment)
@@ -110,20 +110,26 @@ def backup(file: Path, replace: bool) -> None:
 
 @db.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--replace", is_flag=True, help="Overwrite the collections and tables there are.")
-def restore(file: Path, replace: bool) -> None:
+@click.option("--replace", is_flag=True, help="Replace the existing collections and tables.")
+@yes_option
+def restore(file: Path, replace: bool, yes: bool) -> None:
     """Load a backup, all or nothing. It is SQL that runs as you: restore only what you trust.
+
+    Your views are kept where they still fit. If any do not, or the backup lacks collections or
+    judgements, it names them and asks first.
 
     Example: conceptlearner db restore concepts.dump
     """
     service = connect()
-    service.restore(file, replace=replace)
+    confirmed(lambda yes: service.restore(file, replace=replace, yes=yes), yes)
     remark(f"Restored {counted(len(service.collections()), 'collection')} from {file}.")
 
 
 def _require_embedded() -> None:
     if os.environ.get("CL_DATABASE_URL"):
-        raise UserError("CL_DATABASE_URL names your own server. Unset it to use the embedded one.")
+        raise UserError(
+            "CL_DATABASE_URL names your own server.", "Unset it to use the embedded one."
+        )
 
 
 COMMANDS = [db]

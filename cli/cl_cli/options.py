@@ -82,10 +82,12 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-# What settles an ambiguous file, be it a manifest or a table to import.
+# How to read a manifest or a table to import, where the file itself does not say.
 file_options = combined(
     click.option("--encoding", metavar="NAME", help="The file's encoding, such as cp1252."),
-    click.option("--separator", metavar="CHAR", help="What parts the cells; `tab` for a tab."),
+    click.option(
+        "--separator", metavar="CHAR", help="The separator between cells; `tab` for a tab."
+    ),
     click.option("--date-format", metavar="FORMAT", help="How dates are written: %d/%m/%Y."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
 )

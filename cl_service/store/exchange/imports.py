@@ -6,7 +6,7 @@ import pyarrow as pa
 from psycopg import errors, sql
 
 from cl_service.errors import ConflictError, UserError
-from cl_service.store import bulk
+from cl_service.store import bulk, table_locks
 from cl_service.store.database import Database
 from cl_service.store.server import reader_role
 from cl_service.store.sql_errors import user_sql
@@ -51,6 +51,8 @@ def load(
     names = [sql.Identifier(name).as_string() for name in types]
     with user_sql(), database.transaction():
         spelt = database.values("SELECT unnest(%s::text[])::regtype::text", [list(types.values())])
+        if replace and columns_of(database, table) is not None:
+            table_locks.run_alone(database, [target], lambda: None)
         if replace and columns_of(database, table) == list(zip(types, spelt, strict=True)):
             database.execute(f"TRUNCATE {target}")  # The user's views and indexes on it stay.
         else:

@@ -3,6 +3,8 @@
 import os
 import pwd
 import shutil
+import sys
+from importlib.metadata import files
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -32,8 +34,8 @@ def as_server_owner(command: list[str]) -> list[str]:
     setpriv = shutil.which("setpriv")
     if not setpriv:
         raise UserError(
-            "As root, the embedded database needs setpriv. Install util-linux, run as an "
-            "ordinary user, or set CL_DATABASE_URL."
+            "As root, the embedded database needs setpriv.",
+            "Install util-linux, run as an ordinary user, or set CL_DATABASE_URL.",
         )
     user, group = server_owner()
     return [
@@ -58,4 +60,16 @@ def client_command(executable: str, url: str, *arguments: str) -> tuple[list[str
     settings = conninfo_to_dict(url)
     password = settings.pop("password", None)
     environment = dict(os.environ) | ({"PGPASSWORD": str(password)} if password else {})
+    if executable == program(Path(executable).name):
+        environment |= _with_psycopgs_libpq()
     return [executable, f"--dbname={make_conninfo('', **settings)}", *arguments], environment
+
+
+def _with_psycopgs_libpq() -> dict[str, str]:
+    """Variables that give a shipped program the libpq that we connect with. Its own has no TLS."""
+    [libpq] = (f.locate() for f in files("psycopg-binary") or () if f.name.startswith("libpq"))
+    library = Path(libpq)
+    if sys.platform == "darwin":
+        return {"DYLD_LIBRARY_PATH": str(library.parent)}
+    # LD_PRELOAD cannot hold a path with spaces.
+    return {"LD_LIBRARY_PATH": str(library.parent), "LD_PRELOAD": library.name}

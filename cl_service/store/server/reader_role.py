@@ -18,7 +18,7 @@ def exists(database: Database) -> bool:
 
 
 def admit(database: Database) -> None:
-    """Create the role and grant it its due. Where we may not create roles, do nothing."""
+    """Create the role and grant it access to `cl`. Where we may not create roles, do nothing."""
     try:
         with database.transaction():
             for statement in statements(database):

@@ -5,7 +5,7 @@ room and the time, and `nearest` ranks the candidates that they give by the vect
 """
 
 from cl_service.arrays import Floats
-from cl_service.store import collections
+from cl_service.store import collections, table_locks
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 
@@ -19,8 +19,7 @@ def is_due(database: Database, collection: CollectionRecord) -> bool:
     if collection.images < INDEXED_FROM:
         return False
     ready = collections.overview(database, collection.name)[0].ready
-    name = f"cl_store.{_name(collection.collection_id)}"
-    return bool(database.value("SELECT to_regclass(%s) IS NULL", [name]) and ready >= INDEXED_FROM)
+    return bool(ready >= INDEXED_FROM and not _exists(database, collection.collection_id))
 
 
 def build_on_signs(database: Database, collection: CollectionRecord, centre: Floats) -> None:
@@ -39,6 +38,7 @@ def _build(database: Database, collection: CollectionRecord, column: str, row_by
     # A graph that outgrows maintenance_work_mem is finished on disk, a hundred times as slowly.
     kilobytes = collection.images * (row_bytes + 1024) // 1000 + 65536
     with database.transaction():
+        database.set_local("statement_timeout", "0")  # Managed servers allow a few minutes.
         database.execute(
             # The server does not tell its memory, but effective_cache_size is about half of it.
             """SELECT set_config('maintenance_work_mem',
@@ -63,7 +63,15 @@ def built_so_far(database: Database) -> int:
 
 
 def drop(database: Database, collection_id: int) -> None:
-    database.execute(f"DROP INDEX IF EXISTS cl_store.{_name(collection_id)}")
+    if _exists(database, collection_id):
+        statement = f"DROP INDEX IF EXISTS cl_store.{_name(collection_id)}"
+        table_locks.run_alone(
+            database, ["cl_store.embeddings"], lambda: database.execute(statement)
+        )
+
+
+def _exists(database: Database, collection_id: int) -> bool:
+    return bool(database.value("SELECT to_regclass(%s)", [f"cl_store.{_name(collection_id)}"]))
 
 
 def _name(collection_id: int) -> str:

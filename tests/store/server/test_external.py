@@ -11,9 +11,11 @@ import psycopg
 import pytest
 
 import cl_service
+from tests.certificates import certificate
 from tests.commands import run
 from tests.data import require
 from tests.databases import Server, contents
+from tests.jobs.processes import free_port
 from tests.shop import make_shop
 
 SERVICES = Path(__file__).parents[3] / ".tools" / "services"
@@ -32,9 +34,17 @@ def oldest():
             subprocess.run(command, check=True, cwd="/", stdout=subprocess.DEVNULL)
 
         control("initdb", "-U", "admin", "-E", "UTF8", "--locale=C", "-A", "trust", "--no-sync")
-        control("pg_ctl", "-o", f"-k {folder} -h '' -F", "-l", f"{folder}/log", "start")
+        public, key = certificate(Path(folder), "localhost")
+        os.chown(key, *server_owner())
+        Path(folder, "data", "pg_hba.conf").write_text(
+            "local all all trust\nhost all remote 127.0.0.1/32 scram-sha-256\n"
+        )
+        port = free_port()
+        options = f"-k {folder} -h 127.0.0.1 -p {port} -F -l --log_connections=on"
+        options += f" --ssl_cert_file={public} --ssl_key_file={key}"
+        control("pg_ctl", "-o", options, "-l", f"{folder}/log", "start")
         try:
-            yield Server(f"postgresql://admin@/postgres?host={folder}")
+            yield Server(f"postgresql://admin@/postgres?host={folder}&port={port}")
         finally:
             control("pg_ctl", "-m", "immediate", "stop")
 
@@ -94,6 +104,26 @@ def test_a_backup_of_the_embedded_database_restores_there(oldest, shop, tmp_path
         other.backup(tmp_path / "back.dump")
     shop.service.restore(tmp_path / "back.dump", replace=True)
     assert shop.photos.status().images == len(shop.rows)
+
+
+@pytest.mark.parametrize("tls", ["", "sslmode=verify-full&channel_binding=require&sslrootcert={}"])
+def test_a_plain_owners_backup_and_restore_use_tls(oldest, tmp_path, tls):
+    oldest.run("DROP ROLE IF EXISTS remote; CREATE ROLE remote LOGIN PASSWORD 'hunter2'")
+    with oldest.database(empty=True) as url, psycopg.connect(url, autocommit=True) as admin:
+        name, folder, shop = admin.info.dbname, Path(admin.info.host), make_shop(tmp_path, 60)
+        admin.execute(f"CREATE EXTENSION vector; ALTER DATABASE {name} OWNER TO remote")
+        address = f"remote:hunter2@localhost:{admin.info.port}/{name}"
+        query = tls.format(folder / "localhost.crt")
+        with cl_service.connect(f"postgresql://{address}?{query}") as service:
+            service.collection().ingest(shop.manifest, embeddings=shop.embeddings)
+            service.sql("CREATE MATERIALIZED VIEW mine AS SELECT key FROM cl.images")
+            service.backup(tmp_path / "b.dump")
+            service.restore(tmp_path / "b.dump", replace=True)
+            assert len(service.sql("TABLE mine")) == len(shop.rows)
+    log = (folder / "log").read_text().splitlines()
+    logins = [line for line in log if f"authorized: user=remote database={name}" in line]
+    assert any("pg_dump" in line for line in logins)
+    assert all("SSL enabled" in line for line in logins)
 
 
 def test_too_old_a_pgvector_is_named(oldest):

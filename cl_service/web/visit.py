@@ -36,10 +36,11 @@ class Visit:
     Names travel in the query string, never in the path, since they may hold slashes and dots.
     """
 
-    def __init__(self, service: Service, wanted: str | None) -> None:
-        self.service = service
-        self.database = service.database
-        self.wanted = wanted
+    def __init__(self, request: Request, wanted: str | None) -> None:
+        self.service: Service = request.app.state.service
+        self.database = self.service.database
+        self.wanted = wanted or request.app.state.collection
+        self._path: str = request.scope["path"]
 
     @cached_property
     def names(self) -> list[str]:
@@ -63,13 +64,16 @@ class Visit:
         return f"{path}?{urlencode(given | {'collection': self.photos.name})}"
 
     def page(self, template: str, **values: Any) -> HTMLResponse:
+        """Render the template. At `/parts/NAME`, a page gives only its `parts/NAME.html`."""
+        if self._path.startswith("/parts/") and not template.startswith("parts/"):
+            template = f"{self._path[1:]}.html"
         return render(
             template, link=self.link, collection=self.record.name, collections=self.names, **values
         )
 
 
 async def _visit(request: Request, collection: str | None = None) -> Visit:
-    return Visit(request.app.state.service, collection or request.app.state.collection)
+    return Visit(request, collection)
 
 
 Here = Annotated[Visit, Depends(_visit)]

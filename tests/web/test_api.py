@@ -244,3 +244,11 @@ def test_empty_states_say_what_to_do(service, tmp_path):
         [failure] = site.json("/failures")["files"]
         assert failure["error"] in site.get("/status").text
         assert failure["error"] in site.get(f"/images/{failure['image_id']}").text
+
+
+@pytest.mark.parametrize(
+    "part", ["concepts", "review", "issues", "sessions", "status", "failures", "ranking", "similar"]
+)
+def test_a_part_is_not_a_whole_page(site, part):
+    text = site.get(f"/parts/{part}", label="floral", name="floral", like=1, start=1).text
+    assert "<main" not in text

@@ -46,22 +46,17 @@ def note(database: Database, job_id: int, text: str) -> None:
     database.execute(row.values(notes=jobs.c.notes + [text]))  # noqa: RUF005
 
 
-def record_error(database: Database, job_id: int, error: Exception) -> None:
-    """Store the job's latest error."""
-    cause = without_secrets(error.cause if isinstance(error, Error) else repr(error))
+def record_error(database: Database, job_id: int, error: Exception | None, **values: object) -> int:
+    """Store a running job's latest error, and any other `values`. Returns the rows changed."""
+    cause = error and without_secrets(error.cause if isinstance(error, Error) else repr(error))
     remedy = error.remedy if isinstance(error, UserError) else None
     row = update_job(job_id).where(jobs.c.state == "running")
-    database.execute(row.values(error=cause, remedy=remedy))
+    return database.execute(row.values(error=cause, remedy=remedy, **values))
 
 
 def stop(database: Database, job_id: int, state: str, error: Exception | None = None) -> bool:
     """End a job as `failed`, `cancelled` or `interrupted`. False if it had ended already."""
-    row = update_job(job_id).where(jobs.c.state == "running")
-    with database.transaction():
-        database.execute(row.values(error=None))
-        if error:
-            record_error(database, job_id, error)
-        stopped = database.execute(row.values(state=state, finished_at=func.now()))
+    stopped = record_error(database, job_id, error, state=state, finished_at=func.now())
     tidy(database)
     return bool(stopped)
 

@@ -67,35 +67,22 @@ def delete_concept(here: Here, taught: Named) -> None:
 
 
 @pages.get("/")
-def gallery_page(here: Here, text: str = "", order: SortOrder = "best") -> Response:
-    found = list_concepts(here, text, order)
-    return here.page(
-        "concepts.html",
-        gallery=found,
-        text=text,
-        order=order,
-        start=0,
-        images=here.record.images,
-        status=None if found.total or text else here.photos.status(),
-    )
-
-
 @pages.get("/parts/concepts")
-def more_concepts(
+def gallery_page(
     here: Here, text: str = "", order: SortOrder = "best", start: Start = 0
 ) -> Response:
     found = list_concepts(here, text, order, start)
-    return here.page("parts/concepts.html", gallery=found, text=text, order=order, start=start)
+    asked = {"text": text, "order": order, "start": start}
+    status = None if found.total or text else here.photos.status()
+    return here.page(
+        "concepts.html", gallery=found, images=here.record.images, status=status, **asked
+    )
 
 
 @pages.get("/concept")
 def concept_page(here: Here, name: str) -> Response:
-    return here.page(
-        "concept.html",
-        concept=describe_concept(here, name),
-        ranking=rank_images(here, name),
-        name=name,
-    )
+    found = describe_concept(here, name)
+    return here.page("concept.html", concept=found, ranking=rank_images(here, name), name=name)
 
 
 @pages.get("/parts/ranking")

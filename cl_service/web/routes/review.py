@@ -42,25 +42,15 @@ def judge(here: Here, said: Judgements) -> None:
 
 
 @pages.get("/review")
-def review_page(here: Here, text: str = "", issue: Issue | None = None) -> Response:
-    overview = list_issues(here, text, issue)
-    return here.page("review.html", overview=overview, text=text, issue=issue, start=0)
-
-
 @pages.get("/parts/review")
-def more_labels(
+def review_page(
     here: Here, text: str = "", issue: Issue | None = None, start: Start = 0
 ) -> Response:
     overview = list_issues(here, text, issue, start)
-    return here.page("parts/review.html", overview=overview, text=text, issue=issue, start=start)
+    return here.page("review.html", overview=overview, text=text, issue=issue, start=start)
 
 
 @pages.get("/review/label")
-def label_page(here: Here, label: str, issue: Issue | None = None) -> Response:
-    return here.page("label.html", found=label_issues(here, label, issue), issue=issue)
-
-
 @pages.get("/parts/issues")
-def more_issues(here: Here, label: str, start: Start, issue: Issue | None = None) -> Response:
-    found = label_issues(here, label, issue, start)
-    return here.page("parts/issues.html", found=found, issue=issue)
+def label_page(here: Here, label: str, issue: Issue | None = None, start: Start = 0) -> Response:
+    return here.page("label.html", found=label_issues(here, label, issue, start), issue=issue)

@@ -22,11 +22,14 @@ _FEW = 18
 _CONCEPTS = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wanted:
     text: str | None = None
-    like: int | None = None
-    upload: str | None = None
+    like: Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="An image's id.")] = None
+    upload: Annotated[str | None, Query(pattern=uploads.ID_PATTERN)] = None
+
+    def __post_init__(self) -> None:
+        self.text = (self.text or "").strip() or None
 
 
 @dataclass(frozen=True)
@@ -34,15 +37,7 @@ class Upload:
     upload: str
 
 
-async def _wanted(
-    text: str = "",
-    like: Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="An image's id.")] = None,
-    upload: Annotated[str | None, Query(pattern=uploads.ID_PATTERN)] = None,
-) -> Wanted:
-    return Wanted(text.strip() or None, like, upload)
-
-
-Search = Annotated[Wanted, Depends(_wanted)]
+Search = Annotated[Wanted, Depends()]
 
 
 @api.get("/search")

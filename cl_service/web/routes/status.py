@@ -62,21 +62,9 @@ def train(here: Here, request: Request) -> None:
 
 
 @pages.get("/status")
-def status_page(here: Here, request: Request) -> Response:
-    return here.page(
-        "status.html",
-        training=here.record.name in request.app.state.trainings,
-        status=describe_status(here),
-        failures=list_failures(here),
-    )
-
-
 @pages.get("/parts/status")
-def current_status(here: Here, request: Request) -> Response:
-    training = here.record.name in request.app.state.trainings
-    return here.page("parts/status.html", training=training, status=describe_status(here))
-
-
 @pages.get("/parts/failures")
-def more_failures(here: Here, start: Start) -> Response:
-    return here.page("parts/failures.html", failures=list_failures(here, start))
+def status_page(here: Here, request: Request, start: Start = 0) -> Response:
+    training = here.record.name in request.app.state.trainings
+    now, failures = describe_status(here), list_failures(here, start)
+    return here.page("status.html", training=training, status=now, failures=failures)

@@ -138,14 +138,10 @@ def discard_session(here: Here, session_id: Id) -> None:
 
 
 @pages.get("/teach")
-def sessions_page(here: Here) -> Response:
-    has_text = here.record.has_text
-    return here.page("sessions.html", found=list_sessions(here), has_text=has_text)
-
-
 @pages.get("/parts/sessions")
-def more_sessions(here: Here, start: Start) -> Response:
-    return here.page("parts/sessions.html", found=list_sessions(here, start))
+def sessions_page(here: Here, start: Start = 0) -> Response:
+    found = list_sessions(here, start)
+    return here.page("sessions.html", found=found, has_text=here.record.has_text)
 
 
 @pages.get("/teach/{session_id}")

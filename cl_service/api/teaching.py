@@ -1,6 +1,8 @@
 """Teaching concepts."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from cl_service.api.base import CollectionPart
@@ -83,6 +85,23 @@ class Teaching(CollectionPart):
         return saving.define(
             self.database, self.record, name, examples, text, replace, yes, self.progress
         )
+
+    def define_many(
+        self,
+        words: str | os.PathLike[str] | Iterable[str],
+        *,
+        replace: bool = False,
+        yes: bool | None = None,
+    ) -> Rows:
+        """Make a concept from each line of a text file, or each item of a list, all at once.
+
+        A line is `name` or `name: what it looks like`. Names that are taken are skipped; `replace`
+        and `yes` are as for `define`. Returns each new `concept` with its count of `matches`.
+        """
+        from cl_service.workflows.teaching import word_lists
+
+        lines = word_lists.read(Path(words)) if isinstance(words, str | os.PathLike) else words
+        return word_lists.define(self.database, self.record, lines, replace, yes, self.progress)
 
     def consolidate(
         self, method: str = "topics", *, reset: bool = False, detach: bool = False

@@ -11,6 +11,7 @@ from PIL import Image
 from cl_service.arrays import Floats
 from cl_service.device import best_device
 from cl_service.errors import UserError
+from cl_service.vision.checkpoint import Checkpoint
 from cl_service.vision.encoder_spec import EncoderSpec
 from cl_service.vision.image_tower import ImageTower
 from cl_service.vision.text_tower import TextTower
@@ -47,6 +48,13 @@ class Encoder:
                 "Use example images, or a collection with a SigLIP or CLIP encoder.",
             )
         return TextTower(self.spec)
+
+    @functools.cached_property
+    def scale_and_bias(self) -> tuple[float, float | None]:
+        """What turns the cosine of a text and a picture into a logit. CLIP has no bias."""
+        checkpoint = Checkpoint(self.spec, "text")
+        bias = float(checkpoint["logit_bias"]) if "logit_bias" in checkpoint else None
+        return float(checkpoint["logit_scale"].float().exp()), bias
 
     def resize(self, picture: Image.Image) -> Image.Image:
         """The picture at the model's size. `embed_pictures` does this for those that need it."""

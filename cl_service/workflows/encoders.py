@@ -8,6 +8,7 @@ import numpy as np
 
 from cl_service.arrays import Floats
 from cl_service.errors import UserError
+from cl_service.learning.logits import LogitScale
 from cl_service.progress import Progress
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
@@ -33,15 +34,17 @@ def choose(name: str | None, width: int | None, progress: Progress) -> dict[str,
         reason = "No --encoder says which model made these embeddings."
     except UserError as error:
         reason = str(error)
-    progress.note(f"{reason} They will do, but texts and new files cannot be compared with them.")
+    progress.note(
+        f"{reason} Training works without an encoder. Searching by text or by a new file needs one."
+    )
     return {"name": name or UNNAMED, "dimensions": width}
 
 
 def load(collection: CollectionRecord) -> "Encoder":
     if "revision" not in collection.encoder:
         raise UserError(
-            f"The collection {collection.name!r} has ready embeddings and no model to make more. "
-            "Give --embeddings, or ingest with --encoder NAME --change-encoder."
+            f"The collection {collection.name!r} has ready embeddings and no model to make more.",
+            "Give --embeddings, or ingest with --encoder NAME --change-encoder.",
         )
     from cl_service.vision.encoder import load_encoder
     from cl_service.vision.encoder_spec import EncoderSpec
@@ -75,6 +78,18 @@ def unembedded(database: Database, collection: CollectionRecord, names: Sequence
     prompts = [text for name in names for text in _prompts(name)]
     known = text_vectors.find(database, _identity(collection), prompts)
     return {name for name in names if not all(text in known for text in _prompts(name))}
+
+
+def unembedded_texts(
+    database: Database, collection: CollectionRecord, texts: Sequence[str]
+) -> list[str]:
+    """The texts for which `embed_texts` would have to run the model."""
+    known = text_vectors.find(database, _identity(collection), list(map(_as_subject, texts)))
+    return [text for text in texts if _as_subject(text) not in known]
+
+
+def logit_scale(collection: CollectionRecord) -> LogitScale:
+    return LogitScale(*load(collection).scale_and_bias)
 
 
 def _embed(database: Database, collection: CollectionRecord, prompts: list[str]) -> Floats:

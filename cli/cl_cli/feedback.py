@@ -2,13 +2,22 @@
 
 import functools
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from cl_cli.confirming import confirmed, yes_option
-from cl_cli.options import Command, combined, detach_option, limit, prints_rows, with_collection
-from cl_cli.output import counted, remark
+from cl_cli.options import (
+    Command,
+    combined,
+    detach_option,
+    format_option,
+    limit,
+    prints_rows,
+    with_collection,
+)
+from cl_cli.output import counted, print_rows, remark
 from cl_cli.summaries import suggest
 from cl_cli.workers import report_detached
 
@@ -40,18 +49,34 @@ def _with_session(command: Command) -> Command:
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", required=False)
 @_start_options
+@click.option(
+    "--file",
+    type=click.Path(path_type=Path),
+    help="Many concepts, one a line: `name` or `name: what it looks like`.",
+)
 @_replace_option
 @yes_option
+@format_option
 @with_collection
-def define(photos: "Collection", name: str, yes: bool, **options: Any) -> None:
+def define(
+    photos: "Collection", name: str | None, file: Path | None, form: str, yes: bool, **options: Any
+) -> None:
     """Make a concept from words or examples, with no tags.
 
-    Given neither, the name is the text.
+    Given neither, the name is the text. Words that fit no image match none.
 
     Example: conceptlearner define boho --text "loose dress with a folk print" --like SKU-0042
     """
+    if file and not (name or options["text"] or options["like"] or options["unlike"]):
+        replace = options["replace"]
+        rows = confirmed(lambda sure: photos.define_many(file, replace=replace, yes=sure), yes)
+        print_rows(rows, form)
+        remark(f"Saved {counted(len(rows), 'concept')}.")
+        return
+    if file or name is None:
+        raise click.UsageError("Give either NAME, with any text or examples, or --file.")
     saved = confirmed(lambda sure: photos.define(name, yes=sure, **options), yes)
     _tell_saved(saved)
     quoted = shlex.quote(saved.concept)

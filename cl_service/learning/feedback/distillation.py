@@ -18,10 +18,17 @@ LEADERS, BACKGROUND = 2000, 3000
 RIDGE = 0.05
 
 
-def distil(current: Round) -> tuple[Floats, Floats]:
-    """(M, d) float16 weights and (M,) biases, whose best response is the log-odds of relevance."""
+def distil(current: Round, worded: tuple[Floats, Floats] | None = None) -> tuple[Floats, Floats]:
+    """(M, d) float16 weights and (M,) biases, whose best response is the log-odds of relevance.
+
+    `worded` is the text's own detector, for a lesson in which no image is relevant. The session
+    ranks the best images high however poorly they fit, so that detector decides what matches.
+    """
     start = current.posterior.start.detectors
     weights, biases = _imitate(current) if start is None or len(current.lesson.answers) else start
+    if worded is not None and start is not None:
+        crossing = -worded[1] / np.linalg.norm(worded[0])
+        biases = biases + THRESHOLD - (np.linalg.norm(start[0]) * crossing + start[1])
     return weights.astype(np.float16), biases.astype(np.float32)
 
 

@@ -9,6 +9,7 @@ from cl_schema.tables.concepts import concept_names, concepts, matches
 from cl_schema.tables.feedback import feedback_sessions
 from cl_service.errors import NotFoundError
 from cl_service.store.database import Database, Record
+from cl_service.store.training import discoveries
 from cl_service.store.training.concepts import LABEL_KINDS
 
 
@@ -78,7 +79,7 @@ def retired(database: Database, collection_id: int) -> list[Concept]:
     query = _select(
         concepts.c.collection_id == collection_id,
         concepts.c.weights.is_(None),
-        concepts.c.kind.not_in(LABEL_KINDS),
+        concepts.c.kind.not_in([*LABEL_KINDS, discoveries.KIND]),
     )
     return database.all(Concept, query.order_by(concepts.c.concept_id))
 

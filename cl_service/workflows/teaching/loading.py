@@ -9,6 +9,7 @@ import numpy as np
 
 from cl_service.arrays import Floats
 from cl_service.errors import UserError
+from cl_service.learning.feedback import wording
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.space import LEARNED, Learned, Space
 from cl_service.store.collections import CollectionRecord
@@ -20,6 +21,8 @@ from cl_service.store.vectors import matrix
 from cl_service.store.vectors.matrix import Matrix
 from cl_service.workflows import encoders
 from cl_service.workflows.search import concepts_named_in
+
+_TEXT_SAMPLE = 16_384
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +83,17 @@ def start_of(database: Database, collection: CollectionRecord, session: SessionR
     elif detectors := _start_detectors(database, collection, session):  # type: ignore[assignment]
         feedback.set_detectors(database, session.session_id, *detectors)
     return Lesson(outside=tuple(outside), text=text, detectors=detectors)
+
+
+def text_detectors(
+    database: Database, collection: CollectionRecord, texts: Floats
+) -> tuple[Floats, Floats]:
+    """Weights (T, d) and biases (T,) that respond positively to what these text vectors match."""
+    prompts = [f"a photo of {word}" for word in wording.BROAD_WORDS]
+    broad = encoders.embed_texts(database, collection, prompts)
+    vectors = load(database, collection).stored.vectors
+    sample = vectors[:: 1 + len(vectors) // _TEXT_SAMPLE].astype(np.float32)
+    return wording.text_detectors(sample, texts, broad, encoders.logit_scale(collection))
 
 
 def with_answers(start: Lesson, stored: Matrix, answers: Mapping[int, bool | None]) -> Lesson:

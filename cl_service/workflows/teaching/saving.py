@@ -1,7 +1,7 @@
 """Making a concept of a session, and making it again under another encoder."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cl_service.errors import ConflictError, UserError
 from cl_service.progress import Advance, Progress
@@ -13,6 +13,7 @@ from cl_service.store.judging import judgements
 from cl_service.store.teaching import feedback, feedback_concepts
 from cl_service.store.teaching.feedback import SessionRecord
 from cl_service.store.teaching.feedback_concepts import Concept
+from cl_service.store.training import discoveries
 from cl_service.store.training.concepts import LABEL_KINDS, Draft
 from cl_service.workflows.jobs.steps import Job, Payload, Step
 from cl_service.workflows.lookups import ImageLike
@@ -20,6 +21,7 @@ from cl_service.workflows.training import judging, rules, scoring
 from cl_service.workflows.training.curation import clean_name, confirm_loss
 
 if TYPE_CHECKING:  # Every training imports this module, and most have nothing to refit.
+    from cl_service.arrays import Floats
     from cl_service.learning.feedback.round import Round
     from cl_service.workflows.teaching.sessions import Teacher
 
@@ -37,7 +39,7 @@ def define(
     """A session with no judgements, saved at once."""
     from cl_service.workflows.teaching.sessions import Teacher, start
 
-    _holder(database, collection.collection_id, clean_name(name), None, replace, yes)
+    find_holder(database, collection.collection_id, clean_name(name), None, replace, yes)
     if text is None and not any(relevant for _, relevant in examples):
         text = name
     session_id = start(
@@ -52,7 +54,7 @@ def define(
         raise
 
 
-def _holder(
+def find_holder(
     database: Database,
     collection_id: int,
     name: str,
@@ -69,12 +71,27 @@ def _holder(
             f"{holder.name!r} is a concept learnt from labels, so the name is taken.",
             "Choose another name, or correct it with `feedback start --concept`.",
         )
-    if not replace:
+    if not replace and not _is_untouched_discovery(database, holder):
         raise ConflictError(
             f"There is a concept {holder.name!r} already.", "Choose another name, or add --replace."
         )
     confirm_loss(database, collection_id, holder.stem, holder.name, yes)
     return holder
+
+
+def _is_untouched_discovery(database: Database, concept: Concept) -> bool:
+    """A person's concept takes such a one's place unasked, since no work is lost."""
+    renamed = stem(concept.name) != concept.stem
+    judged = judgements.counts(database, concept.collection_id, concept.stem)
+    return concept.kind == discoveries.KIND and not (renamed or judged or concept.session_id)
+
+
+def clear_meaning(database: Database, holder: Concept) -> None:
+    """Delete the judgements of a concept whose name is getting a new meaning."""
+    judged = judgements.images_asked_about(database, holder.collection_id)
+    judgements.erase(database, holder.collection_id, holder.stem)
+    judging.refresh(database, judged)
+    feedback_concepts.release_sessions(database, holder.concept_id)
 
 
 def save(
@@ -94,17 +111,15 @@ def save(
         if name is None and own is None:
             raise UserError("Give the concept a name.")
         name = clean_name(own.name if own and name is None else str(name))
-        holder = _holder(database, collection_id, name, session.concept_id, replace, yes)
+        holder = find_holder(database, collection_id, name, session.concept_id, replace, yes)
         corrects = holder is not None and holder == own
         if holder and corrects:
             _require_same_meaning(database, holder, session)
             kind = kind if holder.kind in ("taught", "defined") else holder.kind
         elif holder:
-            judged = judgements.images_asked_about(database, collection_id)
-            judgements.erase(database, collection_id, holder.stem)
-            judging.refresh(database, judged)
-            feedback_concepts.release_sessions(database, holder.concept_id)
-        draft = _draft(teacher.current()[1], name, kind, holder, session.session_id)
+            clear_meaning(database, holder)
+        fit = _distilled(database, collection_id, teacher.current()[1])
+        draft = make_draft(name, kind, fit, holder, session.session_id)
         [concept_id] = scoring.publish(database, collection_id, [draft])
         if not corrects:
             question = judging.question_of(database, concept_id)
@@ -128,14 +143,30 @@ def _require_same_meaning(database: Database, concept: Concept, session: Session
         )
 
 
-def _draft(
-    current: "Round", name: str, kind: str, holder: Concept | None, session_id: int | None
-) -> Draft:
-    from cl_service.learning.feedback.distillation import THRESHOLD, distil
+class Fit(NamedTuple):
+    weights: "Floats"
+    biases: "Floats"
+    positives: int
 
-    if current.lesson.aimless:
-        raise UserError("Nothing says yet what the concept looks like. Judge an image relevant.")
-    weights, biases = distil(current)
+
+def _distilled(database: Database, collection_id: int, current: "Round") -> Fit:
+    from cl_service.learning.feedback.distillation import distil
+    from cl_service.workflows.teaching import loading
+
+    lesson, worded = current.lesson, None
+    if lesson.aimless:
+        raise UserError("Nothing says yet what the concept looks like.", "Judge an image relevant.")
+    if lesson.text is not None and lesson.detectors is None and not lesson.answers.any():
+        collection = collections.get(database, collection_id)
+        worded = loading.text_detectors(database, collection, lesson.text[None])
+    return Fit(*distil(current, worded), int(lesson.answers.sum()))
+
+
+def make_draft(
+    name: str, kind: str, fit: Fit, holder: Concept | None, session_id: int | None
+) -> Draft:
+    from cl_service.learning.feedback.distillation import THRESHOLD
+
     key, name = (holder.stem, holder.name) if holder else (stem(name), name)
     if kind in LABEL_KINDS:
         # Without a recipe, the next training learns it again, from its labels and judgements.
@@ -144,11 +175,11 @@ def _draft(
     else:
         recipe = (holder.recipe if holder else None) or {}
         rest = {
-            "positives": int(current.lesson.answers.sum()),
+            "positives": holder.positives if holder and kind == discoveries.KIND else fit.positives,
             "aliases": sorted(spellings(name)),
             "recipe": recipe | {"session": session_id},
         }
-    return Draft(key, name, kind, weights, biases, THRESHOLD, **rest)
+    return Draft(key, name, kind, fit.weights, fit.biases, THRESHOLD, **rest)
 
 
 def _plan_refit(job: Job) -> Iterator[tuple[Payload, int]]:
@@ -160,12 +191,11 @@ def _plan_refit(job: Job) -> Iterator[tuple[Payload, int]]:
 def _refit(job: Job, payload: Payload, advance: Advance) -> None:
     for concept in feedback_concepts.retired(job.database, job.collection_id):
         try:
-            draft = _draft(
-                _relearnt(job, concept), concept.name, concept.kind, concept, concept.session_id
-            )
+            fit = _distilled(job.database, job.collection_id, _relearnt(job, concept))
         except UserError as error:
             job.progress.note(f"The concept {concept.name!r} cannot be learnt again. {error}")
         else:
+            draft = make_draft(concept.name, concept.kind, fit, concept, concept.session_id)
             scoring.publish(job.database, job.collection_id, [draft])
         advance(1)
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from cl_service.api.base import CollectionPart, ServicePart
 from cl_service.api.learning import File, Learning, Report
-from cl_service.errors import UserError
 from cl_service.sources.options import Frame, SourceOptions
 
 if TYPE_CHECKING:
@@ -37,12 +36,11 @@ class ServiceExchange(ServicePart):
         from cl_service.sources.tables.frames import open_frame
         from cl_service.workflows.exchange.importing import import_table
 
-        if decimal not in (None, ".", ","):
-            raise UserError("The decimal mark must be a point or a comma.")
         options = SourceOptions(
             encoding=encoding,
             separator=separator,
             date_format=date_format,
+            decimal=decimal,
             sheet=sheet,
         )
         return import_table(

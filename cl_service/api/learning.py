@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from cl_service.api.base import CollectionPart
 from cl_service.errors import UserError
-from cl_service.sources.options import SourceOptions
+from cl_service.sources.options import Frame, SourceOptions
 from cl_service.store import collections
 from cl_service.store.database import Record
 from cl_service.store.ingest import images
@@ -49,7 +49,7 @@ class Learning(CollectionPart):
 
     def learn(
         self,
-        source: File | None = None,
+        source: File | Frame | None = None,
         *,
         index: bool = True,
         allow_private_hosts: bool = False,
@@ -65,9 +65,10 @@ class Learning(CollectionPart):
         names = {field.name for field in fields(TrainOptions)} & set(options)
         settings = self._train_options({name: options.pop(name) for name in names})
         placing = _placing(detach, queue, images_per_task)
+        _refuse_dry_run(options)
         set_aside = self._set_aside()
         ingested = self._sync(source, allow_private_hosts=allow_private_hosts, **options)
-        if source is None:
+        if source is None and not options.get("query"):
             allow_private_hosts |= trusts_private_hosts(self.database, self.record.collection_id)
         return self._train(
             "learn",
@@ -81,17 +82,43 @@ class Learning(CollectionPart):
             **placing,
         )
 
-    def ingest(self, source: File | None = None, *, index: bool = True, **options: Any) -> Report:
-        """Take in a folder or a manifest, or notice what has changed in it. Removes nothing.
+    def ingest(
+        self, source: File | Frame | None = None, *, index: bool = True, **options: Any
+    ) -> Report:
+        """Take in a folder, a manifest or a DataFrame, or what has changed in it. Removes nothing.
 
-        With no source, all of the collection's are read again. Each source's options are
-        remembered. `embeddings` is an array or a `.npy` file, with a row for each row of the
-        manifest. `encoder` is a hub name or a folder; a collection that has another needs
+        `query` takes the rows from SQL instead, on this database or on `source_url`. With no
+        source, all of the collection's are read again. Each source's options are remembered.
+        `embeddings` is an array or a `.npy` file, with a row for each row of the manifest.
+        `encoder` is a hub name or a folder; a collection that has another needs
         `change_encoder=True`. The other options are those of the command line, such as `key`,
         `tags`, `add` and `allow_missing`.
         """
+        _refuse_dry_run(options)
         set_aside = self._set_aside()
         return self._run("ingest", self._sync(source, **options), set_aside, index=index)
+
+    def preview(
+        self, source: File | Frame | None = None, *, learn: bool = False, **options: Any
+    ) -> "IngestReport":
+        """What `ingest` would do, or with `learn=True` what `learn` would take in. Stores nothing.
+
+        It takes their options and raises their errors. The result's `sample` has the first rows.
+        """
+        from cl_service.workflows.ingest import changing_encoder
+        from cl_service.workflows.ingest.ingesting import undone
+
+        def take(*names: str) -> dict[str, Any]:
+            return {name: options.pop(name) for name in names if name in options}
+
+        self._train_options(take(*(field.name for field in fields(TrainOptions))))
+        _placing(take("detach").get("detach", False), **take("queue", "images_per_task"))
+        take("index", "force")
+        with undone(self.database):
+            report = self._sync(source, dry_run=True, **options)
+            if learn and not options.get("allow_missing"):
+                changing_encoder.require_files(self.database, self.record)
+        return report
 
     def extract(
         self,
@@ -133,7 +160,7 @@ class Learning(CollectionPart):
         applying.unapply(self.database, self.record, collections.named(self.database, source))
 
     def _sync(
-        self, source: File | None, embeddings: "File | Floats | None" = None, **options: Any
+        self, source: File | Frame | None, embeddings: "File | Floats | None" = None, **options: Any
     ) -> "IngestReport":
         from cl_service.workflows.ingest.ingesting import Request, ingest
         from cl_service.workflows.ingest.syncing import Changes
@@ -144,7 +171,7 @@ class Learning(CollectionPart):
         if options.get("encoder"):
             options["encoder"] = os.fspath(options["encoder"])
         request = Request(
-            None if source is None else Path(source),
+            Path(source) if isinstance(source, str | os.PathLike) else source,
             {name: value for name, value in take(SourceOptions).items() if value is not None},
             Path(embeddings) if isinstance(embeddings, str | os.PathLike) else embeddings,
             changes=Changes(**take(Changes)),
@@ -198,6 +225,11 @@ class Learning(CollectionPart):
         learnt = status.concepts if "switch" in done else done.get("publish", 0)
         set_aside = max(self._set_aside() - before, 0)
         return Report(status, job_id, detach, done.get("extract", 0), learnt, ingested, set_aside)
+
+
+def _refuse_dry_run(options: dict[str, Any]) -> None:
+    if options.pop("dry_run", False):
+        raise UserError("For a dry run, call `preview`.")
 
 
 def _placing(

@@ -1,5 +1,6 @@
 """The rows of one table as images with their labels."""
 
+import re
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from cl_service.arrays import Ints
 from cl_service.errors import UserError
 from cl_service.sources import limits
 from cl_service.sources.options import SourceOptions
-from cl_service.sources.paths import Place, find_place, resolve
+from cl_service.sources.paths import ADDRESS, Place, find_place, resolve
 from cl_service.sources.products import Products
 from cl_service.sources.roles import Roles, find_roles
 from cl_service.sources.tables.cells import (
@@ -43,15 +44,19 @@ class Manifest:
         with_embeddings: bool = False,
         prefix: str = "",
         roles: Roles | None = None,
+        folder: Path | None = None,
     ) -> None:
-        """`prefix` goes before the names of files, where a source has several manifests."""
+        """`prefix` goes before the names of files, where a source has several manifests.
+
+        A table without a `file` has its images in `folder`.
+        """
         self.table = table = with_class_names(table)
         self.notes: list[str] = []
         self.prefix = prefix
         self._file, self._options = file, options
         self._dates = DateForms(options.date_format)
         self._width = 0
-        self._place = Place(options.images or (file.parent if file else Path.cwd()))
+        self._place = Place(options.images or (file.parent if file else folder or Path.cwd()))
         self.roles = roles or find_roles(
             table,
             options,
@@ -69,7 +74,17 @@ class Manifest:
         head, roles = self.table.head, self.roles
         if roles.image and not holds_bytes(head[roles.image[0]].type):
             names = files_by_row([head[roles.image[0]][:1000]], first_only=True)[0].drop_null()
-            place = self._find_place(names[:20].to_pylist()) or self._place
+            found = self._find_place(sample := names[:20].to_pylist())
+            if (
+                self._with_embeddings
+                and not found
+                and not all(re.match(ADDRESS, n) for n in sample)
+            ):
+                self.notes.append(
+                    f"The files do not exist in {self._place.folder}. Learning does not need them; "
+                    "to see the pictures, name their folder with --images."
+                )
+            place = found or self._place
             if place.folder != self._place.folder:
                 self.notes.append(f"The files are in {place.folder}.")
             self._place = place
@@ -89,8 +104,7 @@ class Manifest:
         self.notes += self._numbers.notes
 
     def _find_place(self, names: list[str]) -> Place | None:
-        named = self._options.images or not self._file
-        return find_place(names, self._place.folder, None if named else self._file)
+        return find_place(names, self._place.folder, self._file)
 
     def read(self, chunk: Chunk, first_row: int) -> tuple[pa.RecordBatch, Ints]:
         """A row for each image, and the index in the chunk that each comes from.
@@ -131,6 +145,8 @@ class Manifest:
             },
         )
         columns = {"row": row, "key": key, "name": name, "path": path, "fault": fault}
+        if self.roles.image and holds_bytes((pictures := chunk.cells[self.roles.image[0]]).type):
+            columns["size"] = pc.binary_length(_content_and_name(pictures)[0]).take(rows)
         rest = {name: labels[name] for name in labels.column_names if name not in columns}
         return pa.record_batch(columns | rest), rows
 
@@ -221,7 +237,7 @@ class Manifest:
 
     @cached_property
     def _numbers(self) -> TypedColumns:
-        return number_columns(self.table, self.roles.attributes, None)
+        return number_columns(self.table, self.roles.attributes, self._options.decimal)
 
     def _attributes(self, cells: pa.RecordBatch, taken_at: pa.Array) -> dict[str, pa.Array]:
         attributes = {name: cells[name] for name in self.roles.attributes}

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from cl_service.errors import UserError
+
 
 class Frame(Protocol):
     """A pandas or Polars DataFrame, or an Arrow table."""
@@ -33,5 +35,11 @@ class SourceOptions:
     """The separator between tags in a cell, by default any of comma, semicolon and bar."""
     date_format: str | None = None
     """How dates are written, such as %d/%m/%Y."""
+    decimal: str | None = None
+    """The decimal mark of numbers in a text file: a point or a comma."""
     sheet: str | None = None
     """The sheet of a workbook."""
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UserError("The decimal mark must be a point or a comma.")

@@ -28,18 +28,24 @@ _FOLDER_ROLES = Roles([], ["image"], ["tags"], ["caption"], ["taken_at"], [], []
 
 
 def open_source(
-    given: Path | Table, options: SourceOptions, with_embeddings: bool = False
+    given: Path | Table,
+    options: SourceOptions,
+    with_embeddings: bool = False,
+    origin: str = "The table",
+    folder: Path | None = None,
 ) -> "Source":
     """Open a folder, a manifest or a table. A folder that describes itself is read by its manifest.
 
     `with_embeddings` says that each row's vector is given apart, so that a row needs no file.
+    A table goes by the name `origin`, and the paths in it start from `folder`.
     """
     if options.images:
         options = replace(options, images=_absolute(options.images))
     if options.images and not options.images.is_dir():
         raise UserError(f"{options.images} is not a folder.", "Check the path given to --images.")
     if isinstance(given, Table):
-        return Source(Path(), [Manifest(given, None, options, with_embeddings)])
+        only = Manifest(given, None, options, with_embeddings, folder=folder)
+        return Source(origin, folder or Path.cwd(), [only])
 
     def manifest(file: Path, options: SourceOptions, prefix: str = "") -> Manifest:
         table = open_table(file, options, expected_names(options))
@@ -49,13 +55,15 @@ def open_source(
     files = find_manifests(path, options) if path.is_dir() else {path: ""}
     if list(files.values()) == [""]:
         [file] = files
-        return Source(file, [manifest(file, options)])
+        return Source(str(file), file.parent, [manifest(file, options)])
 
     from cl_service.sources.photos.folders import open_folder
 
     # Identifiers often repeat between splits, and files' names do not.
     options = replace(options, key=options.key or "")
-    source = Source(path, [manifest(file, options, prefix) for file, prefix in files.items()])
+    source = Source(
+        str(path), path, [manifest(file, options, prefix) for file, prefix in files.items()]
+    )
     if "embedding" not in source.columns:
         tree = open_folder(path, list(files), source.problems, source.skipped)
         source.manifests.append(Manifest(tree, path, SourceOptions(), roles=_FOLDER_ROLES))
@@ -65,10 +73,11 @@ def open_source(
 class Source:
     """The rows of a source. The counts, `problems` and `skipped` fill as `batches()` is read."""
 
-    def __init__(self, origin: Path, manifests: list[Manifest]) -> None:
-        self.origin = origin
+    def __init__(self, origin: str, folder: Path, manifests: list[Manifest]) -> None:
+        self.origin, self.folder = origin, folder
+        self.is_folder = origin == str(folder)
         self.manifests = manifests
-        self.rows = 0
+        self.rows = self.labelled = self.without_photo = 0
         self.problems = Problems()
         self.skipped: Counter[str] = Counter()
 
@@ -101,23 +110,27 @@ class Source:
         Columns: `row` (counted from 0, bad rows included), `key`, `name` (the file as the source
         names it), `path` (absolute, or a URL), `tags`, `caption`, `attributes` (a JSON object),
         `taken_at`, `refused`, and `embedding` if the manifest has one. Without a file `name` is the
-        key and `path` is null. Only `path` holds an address's password or signature.
+        key and `path` is null. Only `path` holds an address's password or signature. Pictures
+        inside Parquet have their `size` too.
         """
-        self.rows = 0
+        self.rows = self.labelled = self.without_photo = 0
         self.problems.clear()
         self.skipped.clear()
         for manifest in self.manifests:
             for chunk in manifest.table.chunks():
                 batch, rows = manifest.read(chunk, self.rows)
                 self.rows += len(batch)
-                if left_out := len(chunk.cells) - np.count_nonzero(np.diff(rows, prepend=-1)):
-                    self.skipped["rows without a photo"] += int(left_out)
+                self.without_photo += len(chunk.cells) - int(
+                    np.count_nonzero(np.diff(rows, prepend=-1))
+                )
                 refused = batch["fault"].is_valid()
                 if refused.true_count:
                     batch = self._refuse(batch, rows, chunk, manifest)
                 batch = batch.drop_columns("fault").append_column("refused", refused)
                 if refused.true_count and not keep_refused:
                     batch = batch.filter(pc.invert(refused))
+                tagged = pc.greater(pc.list_value_length(batch["tags"]), 0)
+                self.labelled += pc.or_(tagged, batch["caption"].is_valid()).true_count
                 if len(batch):
                     yield batch
 

@@ -18,6 +18,8 @@ from cl_cli.options import (
     with_collection,
 )
 from cl_cli.output import counted, remark
+from cl_service.progress import Progress
+from cl_service.terminal import TerminalProgress, printable
 
 if TYPE_CHECKING:
     from cl_service.api.collection import Collection
@@ -30,6 +32,12 @@ def _columns(context: click.Context, option: click.Parameter, value: Any) -> tup
 
 _source_options = combined(
     click.argument("source", type=click.Path(path_type=Path), required=False),
+    click.option("--query", metavar="SQL", help="Take the rows from a query, in place of SOURCE."),
+    click.option(
+        "--source-url",
+        metavar="URL",
+        help="The PostgreSQL database of the query, if not this one. No password is stored.",
+    ),
     click.option("--encoder", metavar="NAME", help="A model on the hub or in a folder."),
     click.option(
         "--embeddings",
@@ -70,6 +78,7 @@ _source_options = combined(
     ),
     click.option("--tag-separator", metavar="TEXT", help="The separator between tags in a cell."),
     file_options,
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of numbers."),
     click.option(
         "--dry-run", is_flag=True, help="Show how the source is understood; store nothing."
     ),
@@ -108,16 +117,20 @@ _train_options = combined(
 )
 
 
-def _preview(collection: str, options: dict[str, Any]) -> None:
-    from cl_service.sources.options import SourceOptions
-    from cl_service.workflows.ingest.ingesting import options_for, source_options
-    from cl_service.workflows.ingest.syncing import preview
+class _PreviewProgress(Progress):
+    """What a dry run understands is its result, so that goes to the standard output."""
 
-    if (source := options["source"]) is None:
-        raise click.UsageError("--dry-run needs a SOURCE.")
-    named = given({name: options.get(name) for name in SourceOptions.__annotations__})
-    reading = source_options(options_for(connect().database, collection, source, named))
-    summaries.preview(preview(source, reading))
+    def bar(self, *arguments: Any, **options: Any) -> Any:
+        return TerminalProgress().bar(*arguments, **options)
+
+    def note(self, text: str) -> None:
+        click.echo(printable(text))
+
+
+def _preview(collection: str, yes: bool, **options: Any) -> None:
+    photos = connect().collection(collection)
+    photos.progress = _PreviewProgress()
+    summaries.preview(confirmed(lambda sure: photos.preview(yes=sure, **given(options)), yes))
 
 
 @click.command()
@@ -128,7 +141,7 @@ def _preview(collection: str, options: dict[str, Any]) -> None:
 @detach_option
 @collection_option
 def learn(collection: str, dry_run: bool, yes: bool, **options: Any) -> None:
-    """Learn concepts from a folder or a manifest.
+    """Learn concepts from a folder, a manifest or a query.
 
     Runs ingest, extract and train. Run it again to resume, or to take in what has changed.
     Options are remembered, and with no SOURCE all of the collection's are read again.
@@ -136,7 +149,7 @@ def learn(collection: str, dry_run: bool, yes: bool, **options: Any) -> None:
     Example: conceptlearner learn listings.csv --tags colour,category
     """
     if dry_run:
-        return _preview(collection, options)
+        return _preview(collection, yes, learn=True, **options)
     photos = connect().collection(collection)
     done = confirmed(lambda sure: photos.learn(yes=sure, **given(options)), yes)
     return summaries.report(photos, done, trained=True)
@@ -147,14 +160,14 @@ def learn(collection: str, dry_run: bool, yes: bool, **options: Any) -> None:
 @_index_option
 @collection_option
 def ingest(collection: str, dry_run: bool, yes: bool, **options: Any) -> None:
-    """Take in a folder or a manifest, or what has changed in it.
+    """Take in a folder, a manifest or a query, or what has changed in it.
 
     Sub-folder names and embedded keywords become tags. Nothing is ever removed here.
 
     Example: conceptlearner ingest shop.csv --embeddings shop.npy --encoder facebook/dinov2-small
     """
     if dry_run:
-        return _preview(collection, options)
+        return _preview(collection, yes, **options)
     photos = connect().collection(collection)
     done = confirmed(lambda sure: photos.ingest(yes=sure, **given(options)), yes)
     return summaries.report(photos, done, trained=False)

@@ -1,20 +1,18 @@
 """What the long commands say when they end, and what they suggest next."""
 
 import shlex
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import click
 
 from cl_cli.output import counted, remark, table_cell
 from cl_cli.workers import report_detached
-from cl_service.terminal import printable
 
 if TYPE_CHECKING:
     from cl_service.api.collection import Collection
     from cl_service.api.learning import Report
     from cl_service.sources.problems import Problems
-    from cl_service.workflows.ingest.syncing import IngestReport, Preview
+    from cl_service.workflows.ingest.syncing import IngestReport
 
 
 def report(photos: "Collection", done: "Report", trained: bool) -> None:
@@ -38,6 +36,8 @@ def report(photos: "Collection", done: "Report", trained: bool) -> None:
     if trained and status.concepts:
         fresh = "all" if done.learnt == status.concepts else f"{done.learnt or 'none'} of them"
         remark(f"{counted(status.concepts, 'concept')}, {fresh} learnt now.")
+    elif trained and done.ingest and done.ingest.usable and not done.ingest.labelled:
+        remark("Nothing was learnt, since the images have no labels.")
     elif trained and not status.pending:
         remark("No label is on enough images to learn from. Lower --min-images, or teach concepts.")
 
@@ -66,20 +66,22 @@ def suggest(collection: str, commands: dict[str, str]) -> None:
         remark(f"  {line:<{max(map(len, lines))}}  # {why}")
 
 
-def preview(seen: "Preview") -> None:
-    roles = (f"{role} from {', '.join(columns)}" for role, columns in seen.columns.items())
-    click.echo(printable(f"Columns: {'; '.join(roles)}."))
+def preview(seen: "IngestReport") -> None:
     for row in seen.sample:  # As a table, paths and captions would not fit a terminal.
         click.echo()
-        for field, value in row._asdict().items():
+        for field, value in row.items():
             if value:
                 click.echo(f"{field + ':':<12}{table_cell(value)}")
-    good = seen.rows - seen.problems.count
-    remark(f"\n{counted(good, 'row')} would go in. Nothing was stored.")
-    _left_out(seen.problems, seen.skipped)
+    remark(f"\n{counted(seen.usable, 'image')} would go in: {_changes(seen)}. Nothing was stored.")
+    _refused(seen.problems)
 
 
 def _ingested(done: "IngestReport") -> None:
+    remark(f"Read {counted(done.rows, 'row')}: {_changes(done)}.")
+    _refused(done.problems)
+
+
+def _changes(done: "IngestReport") -> str:
     changes = _listed(
         new=done.added,
         moved=done.moved,
@@ -88,13 +90,10 @@ def _ingested(done: "IngestReport") -> None:
         missing=done.missing,
         **{"with changed vectors": done.replaced, "with changed keys": done.rekeyed},
     )
-    remark(f"Read {counted(done.rows, 'row')}: {changes or 'nothing new'}.")
-    _left_out(done.problems, done.skipped)
+    return changes or "nothing new"
 
 
-def _left_out(problems: "Problems", skipped: Counter[str]) -> None:
-    if skipped:
-        remark(f"Skipped files: {_listed(**skipped)}.")
+def _refused(problems: "Problems") -> None:
     if problems.count:
         remark(f"Refused {counted(problems.count, 'bad row')}:")
     for place, reason in problems.first:

@@ -151,7 +151,7 @@ class _Tree:
         try:
             if found := sidecars.read(path):
                 return found
-            self.skipped[f"{path.suffix[1:].upper()} sidecars of an unknown form"] += 1
+            self.skipped[f"{path.suffix[1:].upper()} sidecar"] += 1
         except (OSError, ParseError, ValueError, LookupError, RecursionError) as error:
             self._report(
                 path, f"the sidecar cannot be read ({error}), so its image goes without it"

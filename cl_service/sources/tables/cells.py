@@ -124,11 +124,12 @@ def as_numbers(column: pa.Array) -> pa.Array:
 
     def numbers(text: str | None) -> Floats | None:
         try:
-            return np.array((text or "").strip("[]{}").replace(",", " ").split(), np.float32)
+            return np.array((text or "").strip('"[]{}').replace(",", " ").split(), np.float32)
         except ValueError:
             return None
 
-    return pa.array(map(numbers, as_text(column).to_pylist()), pa.list_(pa.float32()))
+    texts = column.storage if column.type == pa.json_() else as_text(column)
+    return pa.array(map(numbers, texts.to_pylist()), pa.list_(pa.float32()))
 
 
 def join_present(columns: Sequence[pa.Array], separator: str) -> pa.Array:

@@ -1,7 +1,10 @@
 """One run of `ingest`: which sources it reads, with which options, and for which encoder."""
 
+import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,11 +12,15 @@ from typing import Any
 from cl_service.arrays import Floats
 from cl_service.errors import UserError
 from cl_service.progress import Progress
-from cl_service.sources.options import SourceOptions
+from cl_service.sources import notes
+from cl_service.sources.options import Frame, SourceOptions
 from cl_service.sources.source import Source, open_source
+from cl_service.sources.tables.chunks import Table
+from cl_service.sources.tables.frames import arrow_table, open_frame
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
+from cl_service.store.exchange import queries
 from cl_service.store.ingest import images, sources
 from cl_service.store.ingest.sources import SourceRecord
 from cl_service.workflows import encoders
@@ -21,14 +28,15 @@ from cl_service.workflows.ingest import changing_encoder, matching, ready_embedd
 from cl_service.workflows.ingest.syncing import Changes, IngestReport
 
 _LONGEST_COLLECTION_NAME = 200
+_FRAME = "The DataFrame"
 
 
 @dataclass(frozen=True)
 class Request:
     """Each field is the command-line option of the same name."""
 
-    source: Path | None
-    """None stands for all the sources that the collection has."""
+    source: Path | Frame | None
+    """None, without a query, stands for all the sources that the collection has."""
     options: dict[str, Any] = field(default_factory=dict)
     """The fields of `SourceOptions` that were given. They add to those that are remembered."""
     embeddings: Path | Floats | None = None
@@ -37,19 +45,37 @@ class Request:
     changes: Changes = field(default_factory=Changes)
     allow_private_hosts: bool = False
     yes: bool = False
+    query: str | None = None
+    source_url: str | None = field(default=None, repr=False)
 
 
 def ingest(database: Database, name: str, request: Request, progress: Progress) -> IngestReport:
     """Sync a collection with a source, or with all of its sources: all or nothing."""
+    if request.source is not None and (request.query is not None or request.source_url):
+        raise UserError("The rows come from a source or from a query, not from both.")
     existing = collections.find(database, name)
     with database.transaction():
-        if request.source is None:
+        if request.source is None and request.query is None:
             report = _read_all(database, collections.named(database, name), request, progress)
         else:
-            report = _read(database, name, request.source, request, progress)
+            report = _read(database, name, _origin(database, name, request), request, progress)
+    if request.changes.dry_run:
+        return report
     if report.added + report.moved + report.relabelled > (existing.images if existing else 0) // 10:
         images.refresh_statistics(database, "images", "embeddings", "collections", "answers")
     return report
+
+
+class _Undo(Exception):
+    pass
+
+
+@contextmanager
+def undone(database: Database) -> Iterator[None]:
+    """A transaction that is always rolled back."""
+    with suppress(_Undo), database.transaction():
+        yield
+        raise _Undo
 
 
 def trusts_private_hosts(database: Database, collection_id: int) -> bool:
@@ -58,9 +84,11 @@ def trusts_private_hosts(database: Database, collection_id: int) -> bool:
     return all(source.settings.get("allow_private_hosts") for source in known)
 
 
-def options_for(database: Database, name: str, path: Path, given: dict[str, Any]) -> dict[str, Any]:
+def options_for(
+    database: Database, name: str, origin: Path | str, given: dict[str, Any]
+) -> dict[str, Any]:
     """The options that were given, on top of those that the source was last read with."""
-    record = _record_of(database, name, path)
+    record = _record_of(database, name, origin if isinstance(origin, str) else _absolute(origin))
     if record is None:
         return given
     # A file of format 0001 whose names were its keys keeps them.
@@ -68,10 +96,33 @@ def options_for(database: Database, name: str, path: Path, given: dict[str, Any]
     return (unrecorded if record.options is None else record.options) | given
 
 
-def _record_of(database: Database, name: str, path: Path) -> SourceRecord | None:
+def _record_of(database: Database, name: str, origin: str) -> SourceRecord | None:
+    # A folder that describes itself is recorded by its manifest.
+    described = (f"{origin}/metadata.{form}" for form in ("jsonl", "csv", "parquet"))
+    known = {source.origin: source for source in _known(database, name)}
+    return next((known[each] for each in (origin, *described) if each in known), None)
+
+
+def _known(database: Database, name: str) -> list[SourceRecord]:
     collection = collections.find(database, name)
-    known = sources.of_collection(database, collection.collection_id) if collection else []
-    return next((source for source in known if source.origin == _absolute(path)), None)
+    return sources.of_collection(database, collection.collection_id) if collection else []
+
+
+def _origin(database: Database, name: str, request: Request) -> str:
+    """What identifies the source. A query takes the place of the first one on its database."""
+    if request.query is None:
+        return _absolute(request.source) if isinstance(request.source, Path) else _FRAME
+    main = _query_origin(request.source_url)
+    same = (s for s in _known(database, name) if s.settings.get("query") == request.query)
+    if known := next((s for s in same if s.origin.partition(" #")[0] == main), None):
+        return known.origin
+    if request.changes.add and _record_of(database, name, main):
+        return f"{main} #{hashlib.sha256(request.query.encode()).hexdigest()[:6]}"
+    return main
+
+
+def _query_origin(url: str | None) -> str:
+    return f"The query on {queries.server_name(url)}" if url else "The query"
 
 
 def _read_all(
@@ -80,8 +131,15 @@ def _read_all(
     if request.options or request.embeddings is not None:
         raise UserError("Options for reading a source need that source.", "Name it as well.")
     total = IngestReport()
-    for record in sources.of_collection(database, collection.collection_id):
-        origin, settings = Path(record.origin), record.settings
+    known = sources.of_collection(database, collection.collection_id)
+    # A URL given without a query brings the password of a remembered one.
+    unlocked = request.source_url and _query_origin(request.source_url)
+    if unlocked and unlocked not in (record.origin.partition(" #")[0] for record in known):
+        raise UserError("The collection has no query on that database.", "Give one with --query.")
+    for record in known:
+        origin, settings = record.origin, record.settings
+        if origin == _FRAME:
+            continue
         if matching.is_gone(record.origin):
             if request.changes.allow_missing:
                 total.missing += sources.mark_missing(database, record.source_id)
@@ -91,7 +149,7 @@ def _read_all(
                     "If it has moved, name its new place. If it is gone, add --allow-missing.",
                 )
             continue
-        if record.options is None and not origin.is_dir():
+        if record.options is None and not Path(origin).is_dir():
             raise UserError(
                 f"{origin} was last read by a release that did not record its options.",
                 "Name it once more, with the options that it needs.",
@@ -99,6 +157,11 @@ def _read_all(
         file = None if request.change_encoder else settings.get("embeddings")
         again = replace(
             request,
+            source=None if "query" in settings else Path(origin),
+            query=settings.get("query"),
+            source_url=request.source_url
+            if origin.partition(" #")[0] == unlocked
+            else settings.get("source_url"),
             embeddings=file and Path(file),
             allow_private_hosts=settings.get("allow_private_hosts", False),
         )
@@ -108,13 +171,23 @@ def _read_all(
 
 
 def _read(
-    database: Database, name: str, path: Path, request: Request, progress: Progress
+    database: Database, name: str, origin: str, request: Request, progress: Progress
 ) -> IngestReport:
-    options = options_for(database, name, path, request.options)
-    source = open_source(path, source_options(options), request.embeddings is not None)
+    options = options_for(database, name, origin, request.options)
+    earlier = _record_of(database, name, origin)
+    folder = Path((earlier.settings.get("folder") if earlier else None) or Path.cwd())
+    source = open_source(
+        _rows(database, request),
+        source_options(options),
+        request.embeddings is not None,
+        origin,
+        folder,
+    )
+    for line in notes.before_reading(source):
+        progress.note(line)
     vectors = _ready_vectors(source, request.embeddings)
     width = None if vectors is None else vectors.shape[1]
-    collection_id = _find_or_create(database, name, request.encoder, width, progress).collection_id
+    collection_id = _find_or_create(database, name, request, width, progress).collection_id
     with collections.writing(database, *collections.targets_of(database, collection_id)):
         before = _record_of(database, name, source.origin)
         settings = dict(before.settings) if before else {}
@@ -131,10 +204,13 @@ def _read(
         changes = request.changes
         settings["add"] = changes.add or (settings.get("add", False) and not changes.allow_missing)
         settings["allow_private_hosts"] = request.allow_private_hosts
+        if request.query is not None:
+            url = request.source_url and queries.without_password(request.source_url)
+            settings |= {"query": request.query, "source_url": url, "folder": str(folder)}
         record = sources.remember(
             database,
             collection_id,
-            str(source.origin),
+            source.origin,
             keyed=before.keyed if before else source.keyed,
             options=json.loads(json.dumps(options, default=_absolute)),
             settings=settings,
@@ -142,6 +218,12 @@ def _read(
         )
         changes = replace(changes, add=settings["add"])
         return syncing.sync(database, collection, record, source, vectors, changes, progress)
+
+
+def _rows(database: Database, request: Request) -> Path | Table:
+    if request.query is not None:
+        return arrow_table(*queries.run(request.source_url or database.url, request.query))
+    return request.source if isinstance(request.source, Path) else open_frame(request.source)
 
 
 def source_options(options: dict[str, Any]) -> SourceOptions:
@@ -159,7 +241,7 @@ def _absolute(path: Any) -> str:
 
 def _ready_vectors(source: Source, given: Path | Floats | None) -> Floats | None:
     if given is not None:
-        if source.origin.is_dir():
+        if source.is_folder:
             raise UserError(
                 "Ready embeddings need a manifest, whose rows say which vector is whose."
             )
@@ -168,14 +250,14 @@ def _ready_vectors(source: Source, given: Path | Floats | None) -> Floats | None
         return ready_embeddings.from_column(source.batches())
     if "image" not in source.columns:
         raise UserError(
-            f"{source.origin.name} has no column of image files.",
+            f"{source.origin} has no column of image files.",
             "Name it with --image, or give --embeddings.",
         )
     return None
 
 
 def _find_or_create(
-    database: Database, name: str, encoder: str | None, width: int | None, progress: Progress
+    database: Database, name: str, request: Request, width: int | None, progress: Progress
 ) -> CollectionRecord:
     if found := collections.find(database, name):
         return found
@@ -183,7 +265,10 @@ def _find_or_create(
         raise UserError(
             f"A collection's name is 1 to {_LONGEST_COLLECTION_NAME} printable characters."
         )
-    return collections.create(database, name, encoders.choose(encoder, width, progress))
+    if request.changes.dry_run and not request.encoder and width is None:
+        # A look at the rows should not have to download the default model's description.
+        return collections.create(database, name, encoders.choose(None, 1, Progress()))
+    return collections.create(database, name, encoders.choose(request.encoder, width, progress))
 
 
 def _set_encoder(

@@ -43,7 +43,7 @@ def _mapped(path: Path) -> Floats:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError:
         raise UserError(
-            f"{path} is not a whole .npy file of numbers. Write it with numpy.save."
+            f"{path} is not a whole .npy file of numbers.", "Write it with numpy.save."
         ) from None
 
 

@@ -4,19 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, fields
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from cl_schema.addresses import without_secrets
+from cl_service import parquet_pictures
 from cl_service.arrays import Floats
 from cl_service.errors import UserError
 from cl_service.progress import Advance, Progress
-from cl_service.sources.options import SourceOptions
+from cl_service.sources import notes
 from cl_service.sources.problems import Problems
-from cl_service.sources.source import Source, open_source
+from cl_service.sources.source import Source
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Rows
+from cl_service.store.database import Database
 from cl_service.store.ingest import images, sources, staging
 from cl_service.store.ingest.pairing import Reading
 from cl_service.store.ingest.sources import SourceRecord
@@ -27,6 +29,7 @@ MOSTLY_GONE = (
     "If the source holds only new rows, add --add. If the others really are gone, add "
     "--allow-missing."
 )
+_SAMPLE_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,17 @@ class Changes:
     add: bool = False
     allow_missing: bool = False
     replace_embeddings: bool = False
+    dry_run: bool = False
 
 
 @dataclass
 class IngestReport:
     rows: int = 0
     """The source's rows, bad ones included."""
+    usable: int = 0
+    """The images that the good rows stand for."""
+    labelled: int = 0
+    """The rows that have a tag or a caption."""
     added: int = 0
     moved: int = 0
     changed: int = 0
@@ -54,6 +62,8 @@ class IngestReport:
     """Images that were there the last time, and are not now."""
     problems: Problems = field(default_factory=Problems)
     skipped: Counter[str] = field(default_factory=Counter)
+    sample: list[dict[str, Any]] = field(default_factory=list)
+    """The `key`, `path`, `tags` and `caption` of the first good rows."""
 
     def include(self, other: "IngestReport") -> None:
         for count in (each.name for each in fields(self) if each.type is int):
@@ -61,27 +71,7 @@ class IngestReport:
         self.problems.count += other.problems.count
         self.problems.first += other.problems.first
         self.skipped += other.skipped
-
-
-@dataclass(frozen=True)
-class Preview:
-    columns: dict[str, list[str]]
-    """The source's columns by the role that they were given."""
-    sample: Rows
-    rows: int
-    problems: Problems
-    skipped: Counter[str]
-
-
-def preview(path: Path, options: SourceOptions, k: int = 5) -> Preview:
-    """How a source would be read. Nothing is stored."""
-    source = open_source(path, options)
-    columns = ["key", "path", "tags", "caption"]
-    sample: list[dict[str, Any]] = []
-    for batch in source.batches():
-        sample += batch.select(columns).slice(0, k - len(sample)).to_pylist()
-    rows = Rows(columns, (row.values() for row in sample))
-    return Preview(source.columns, rows, source.rows, source.problems, source.skipped)
+        self.sample += other.sample
 
 
 def sync(
@@ -111,8 +101,11 @@ def sync(
     with ExitStack() as stack:
         with progress.bar("Reading", unit="rows") as advance:
             compared = ready if collection.images else None
-            batches = _with_contents(source, vectors is None, compared, advance)
+            seen = _Seen()
+            batches = _with_contents(source, vectors is None, compared, seen, advance)
             usable = stack.enter_context(staging.staged(database, batches))
+            for line in notes.after_reading(source, seen.absent, seen.first_absent):
+                progress.note(line)
             _check_counts(database, record, source, usable, vectors, changes)
             own = [record.source_id]
             if collection.images:
@@ -121,11 +114,13 @@ def sync(
                 own = matching.match(database, reading, known, old_matrix)
             pairs = Sync(database, reading, own, ready is not None)
             report = _apply(pairs, record, source, changes, progress)
+            report.usable, report.labelled, report.sample = usable, source.labelled, seen.sample
         if vectors is not None:
             replaced = pairs.replaced_vectors()
             report.replaced = len(replaced)
             images.forget_contents(database, replaced)
-            if owners := pairs.images_without_their_vectors():
+            storing = not changes.dry_run or collection.next_encoder
+            if storing and (owners := pairs.images_without_their_vectors()):
                 with progress.bar("Storing embeddings", len(owners), "images") as advance:
                     ready_embeddings.store(database, collection, vectors, owners, advance)
     digest = digest or record.vectors_digest
@@ -153,7 +148,7 @@ def _check_counts(
     if vectors is not None and "embedding" not in source.columns and len(vectors) != source.rows:
         raise UserError(
             f"There are {len(vectors):,} embeddings for the {source.rows:,} rows of "
-            f"{source.origin.name}. They must agree, row by row. Nothing was changed."
+            f"{source.origin}. They must agree, row by row. Nothing was changed."
         )
 
 
@@ -166,7 +161,8 @@ def _apply(
 ) -> IngestReport:
     before = pairs.present()
     rekeyed = pairs.other_keys() if source.keyed else 0
-    if record.keeps_keys and rekeyed > before / 2:
+    # Format 0001 knew no layouts, so even a few other keys in a shop's export are ours.
+    if record.keeps_keys and rekeyed > (0 if source.manifests[0].roles.layout.shop else before / 2):
         progress.note(
             "The images keep the keys that they were first given, which are not those of the "
             f"column {source.columns['key'][0]}. To take those, name it with --key."
@@ -183,19 +179,18 @@ def _apply(
             MOSTLY_GONE,
         )
     if not source.keyed:
-        folder = source.origin if source.origin.is_dir() else source.origin.parent
-        pairs.make_keys_distinct(folder.name)
+        pairs.make_keys_distinct(source.folder.name)
     elif shared := pairs.shared_keys():
         progress.note(
             f"{shared:,} of the new images have keys that another source uses too, so they join "
             "its items. If they are other things, remove them and use another collection."
         )
     return IngestReport(
-        source.rows,
-        pairs.insert(),
-        updates.moved,
-        updates.changed,
-        updates.relabelled,
+        rows=source.rows,
+        added=pairs.insert(),
+        moved=updates.moved,
+        changed=updates.changed,
+        relabelled=updates.relabelled,
         rekeyed=rekeyed,
         missing=missing,
         problems=source.problems,
@@ -203,8 +198,28 @@ def _apply(
     )
 
 
+@dataclass
+class _Seen:
+    """What is noticed of the rows on their way to the database."""
+
+    sample: list[dict[str, Any]] = field(default_factory=list)
+    absent: int = 0
+    """How many of the local files do not exist."""
+    first_absent: str = ""
+
+    def add_sample(self, batch: pa.RecordBatch) -> None:
+        if room := _SAMPLE_ROWS - len(self.sample):
+            good = batch.filter(pc.invert(batch["refused"]))[:room]
+            for row in good.select(["key", "path", "tags", "caption"]).to_pylist():
+                self.sample.append(row | {"path": row["path"] and without_secrets(row["path"])})
+
+    def add_absent(self, paths: pa.Array) -> None:
+        self.absent += len(paths)
+        self.first_absent = self.first_absent or "".join(paths[:1].to_pylist())
+
+
 def _with_contents(
-    source: Source, look: bool, vectors: Floats | None, advance: Advance
+    source: Source, look: bool, vectors: Floats | None, seen: _Seen, advance: Advance
 ) -> Iterator[pa.RecordBatch]:
     """The source's batches, with what tells their contents apart.
 
@@ -213,10 +228,19 @@ def _with_contents(
     """
     for batch in source.batches(keep_refused=True):
         sizes = times = prints = pa.nulls(len(batch), pa.int64())
-        if look:
-            found = [matching.status(path) for path in batch["path"].to_pylist()]
+        seen.add_sample(batch)
+        local = pc.starts_with(batch["path"], "/")
+        if look and local.true_count:
+            paths = batch["path"].to_pylist()
+            if inside := "size" in batch.column_names:
+                paths = [path and parquet_pictures.file_of(path) for path in paths]
+            found = list(map(matching.status, paths))
             sizes = pa.array([file and file.st_size for file in found], pa.int64())
             times = pa.array([file and file.st_mtime_ns for file in found], pa.int64())
+            seen.add_absent(batch["path"].filter(pc.and_(local, sizes.is_null())))
+            if inside:
+                sizes = pc.coalesce(batch["size"].cast(pa.int64()), sizes)
+        batch = batch.select([name for name in batch.column_names if name != "size"])
         if vectors is not None and len(vectors):
             prints = ready_embeddings.fingerprints(vectors, batch["row"].to_numpy())
         batch = batch.append_column("size", sizes).append_column("modified_ns", times)

@@ -24,3 +24,5 @@ class Evidence:
     """(L, d): the encoder's text vector for each name, if it has a text side."""
     from_captions: Bools
     """(L,): the label is a word or phrase of captions rather than a tag."""
+    proper_names: Bools | None = None
+    """(L,): the label is a brand, a place or the like, which describes no look."""

@@ -28,7 +28,7 @@ class Learner(ABC):
         self.evidence = evidence
         self.background = Background(evidence.embeddings, evidence.groups, self.seed)
         self.labels_by_image = evidence.labels.tocsr()
-        self.namer = Namer(self.labels_by_image, evidence.names)
+        self.namer = Namer(self.labels_by_image, evidence.names, evidence.proper_names)
         return self
 
     def learn(self, columns: Sequence[int]) -> list[LearntConcept]:

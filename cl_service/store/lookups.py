@@ -13,11 +13,19 @@ if TYPE_CHECKING:  # NumPy would add a third to the time of a look-up from the c
 def concepts(database: Database, collection: str, k: int | None) -> Rows:
     """The concepts that answer for a collection: visual ones first, then by size."""
     return database.rows(
-        """SELECT name AS concept, kind, positives, visualness, visual, concept_collection
+        """SELECT name AS concept, kind, positives, visualness, visual, concept_collection,
+                  category
            FROM cl_store.answering_concepts WHERE collection_id = cl_store.collection_id(%s)
            ORDER BY visual DESC, positives DESC, name LIMIT %s""",
         [collection, k],
     )
+
+
+def with_outdated_stems(database: Database) -> list[int]:
+    """The ids of the collections that an upgrade has left to be respelt."""
+    if not database.value("SELECT has_schema_privilege('cl_store', 'USAGE')"):
+        return []  # A reader sees only the public views.
+    return database.values("SELECT collection_id FROM cl_store.outdated_stems ORDER BY 1")
 
 
 def subconcepts(database: Database, collection: str, concept: str | None = None) -> Rows:

@@ -6,6 +6,7 @@ import click
 
 from cl_cli.options import limit, prints_rows, with_collection
 from cl_cli.output import remark
+from cl_schema import CATEGORIES
 
 if TYPE_CHECKING:
     from cl_service.api.collection import Collection
@@ -97,6 +98,37 @@ def issues(photos: "Collection", label: str | None, issue: str | None, k: int) -
     Example: conceptlearner labels issues floral --issue missing
     """
     return photos.label_issues(label, issue=issue, k=k)
+
+
+@labels.command()
+@limit(50)
+@prints_rows
+@with_collection
+def suggest(photos: "Collection", k: int) -> "Rows":
+    """List labels that seem to mean the same. `labels merge` joins them.
+
+    Example: conceptlearner labels suggest
+    """
+    return photos.suggest_labels(k)
+
+
+@labels.command()
+@click.argument("names", nargs=-1, required=True, metavar="CONCEPT...")
+@click.option(
+    "--as",
+    "chosen",
+    required=True,
+    type=click.Choice([*CATEGORIES, "auto"]),
+    help="The category. With auto, it is found again.",
+)
+@with_collection
+def category(photos: "Collection", names: tuple[str, ...], chosen: str) -> None:
+    """Correct the category of concepts. Brands and places are names.
+
+    Example: conceptlearner labels category puma jaguar --as name
+    """
+    photos.set_category(*names, category=None if chosen == "auto" else chosen)
+    remark(f"Set the category of {', '.join(names)} to {chosen}.")
 
 
 COMMANDS = [labels]

@@ -6,13 +6,24 @@ from typing import NamedTuple
 
 from spacy.tokens import Token
 
-from cl_service.sources.text.labels import singular
+from cl_service.sources.text.english import ADJECTIVES_OF_NOUNS
+from cl_service.sources.text.labels import singular, stem_words
 from cl_service.sources.text.words import base_form, is_content
 
 NOUNS = ("NOUN", "PROPN")
 # In `a herd of elephants walking`, it is the elephants that walk.
-_COLLECTIVES = frozenset(
-    ("bunch", "couple", "crowd", "flock", "group", "herd", "lot", "number", "pair", "set", "trio")
+COLLECTIVES = frozenset(
+    "bunch couple crowd flock group herd lot number pack pair set trio".split()  # noqa: SIM905
+)
+_PLACES_OF_SUBJECTS = frozenset(
+    "in on at with near by beside behind under against inside outside next close".split()  # noqa: SIM905
+)
+# Without what follows, these verbs say nothing of their subject: `man looking`, `dressed man`.
+_INCOMPLETE = frozenset(
+    """
+    appear attempt carry come cover dress fill hold line load look perform prepare surround top try
+    wear
+    """.split()  # noqa: SIM905
 )
 _NOT_PLACES = frozenset(("about", "as", "for", "into", "like", "of", "to"))
 
@@ -30,12 +41,15 @@ class Phrase(NamedTuple):
         return [f"{head}-{dependent}:{self.relation}" for head, dependent in dict.fromkeys(pairs)]
 
     def is_telling(self) -> bool:
-        different = singular(self.head) != singular(self.dependent)
+        different = set(stem_words(self.head)).isdisjoint(stem_words(self.dependent))
         return different and is_content(self.head) and is_content(self.dependent)
 
 
 def modified(noun: str, modifier: str, relation: str) -> Phrase:
-    return Phrase(f"{modifier} {singular(noun)}", noun, modifier, relation)
+    # Titles say `Stripes Shirt` for a striped shirt.
+    is_plural = singular(modifier) != modifier
+    said = ADJECTIVES_OF_NOUNS.get(singular(modifier), modifier) if is_plural else modifier
+    return Phrase(f"{said} {_singular(noun)}", noun, modifier, relation)
 
 
 def linked(head: str, link: str, dependent: str) -> Phrase:
@@ -61,17 +75,22 @@ def phrases_of(token: Token) -> Iterator[Phrase]:
     elif token.dep_ in ("pobj", "dobj") and token.pos_ in NOUNS:
         yield from _object_phrases(token)
 
-    if token.pos_ == "VERB" and token.dep_ != "amod":
+    if token.pos_ == "VERB" and token.dep_ != "amod" and base_form(token.lower_) not in _INCOMPLETE:
         for subject in _subjects(token):
             if token.tag_ == "VBN":
                 yield Phrase(
-                    f"{token.lower_} {singular(subject.lower_)}",
+                    f"{token.lower_} {_singular(subject.lower_)}",
                     token.lower_,
                     subject.lower_,
                     "NSUBJPASS",
                 )
-            else:
+            elif not any(child.dep_ in ("dobj", "xcomp") for child in token.children):
                 yield acting(subject.lower_, _word(token))
+
+
+def _singular(noun: str) -> str:
+    """A compound keeps its number, as in `black flip flops`."""
+    return noun if " " in noun else singular(noun)
 
 
 def _joined_by_and(token: Token) -> bool:
@@ -101,10 +120,12 @@ def _object_phrases(noun: Token) -> Iterator[Phrase]:
         # `flowers growing in a field` shows flowers in a field.
         if governor.pos_ in ("VERB", "AUX"):
             objects = [child for child in governor.rights if child.dep_ == "dobj"]
-            heads += [child for child in objects if child.i < noun.i] or _subjects(governor)
+            # But `a dog runs through grass` shows no dog through grass.
+            subjects = _subjects(governor) if link.split()[0] in _PLACES_OF_SUBJECTS else []
+            heads += [child for child in objects if child.i < noun.i] or subjects
         # `playing in the sand at the beach` shows sand at a beach.
         before = noun.doc[max(noun.head.i - 1, 0)]
-        if before.dep_ == "pobj":
+        if before.dep_ == "pobj" and before.lower_ not in link.split():
             heads.append(before)
     for head in heads:
         if head.pos_ in (*NOUNS, "VERB"):
@@ -131,7 +152,7 @@ def _subjects(verb: Token) -> list[Token]:
 
 
 def _members(noun: Token) -> Token:
-    if singular(noun.lower_) not in _COLLECTIVES:
+    if singular(noun.lower_) not in COLLECTIVES:
         return noun
     inner = (member for of in noun.rights if of.lower_ == "of" for member in of.rights)
     return next((member for member in inner if member.pos_ in NOUNS), noun)

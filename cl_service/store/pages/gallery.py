@@ -11,8 +11,8 @@ from cl_service.store.training.concepts import LABEL_KINDS
 SortOrder = Literal["best", "size", "name", "newest"]
 
 _ORDERS = {
-    # What people taught, and then what is both clear to see and common.
-    "best": """k.kind = ANY (%(label_kinds)s), k.visual DESC,
+    # What people taught, and then what is both clear to see and common, with brands last.
+    "best": """k.kind = ANY (%(label_kinds)s), k.visual DESC, k.category = 'name',
                k.visualness * ln(1 + k.positives) DESC NULLS LAST""",
     "size": "k.visual DESC, k.positives DESC",
     "name": "k.name",

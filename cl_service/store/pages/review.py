@@ -19,13 +19,14 @@ class OpenIssue(NamedTuple):
 def labels(
     database: Database, collection_id: int, text: str, start: int, count: int
 ) -> dict[int, str]:
-    """The names, by id, of the visual labels that contain a text: tags first, then by size."""
+    """The names, by id, of the visual labels that contain a text: tags first, names last."""
     containing = f"AND concept_id IN ({NAMED_LIKE})" if text else ""
     rows = database.rows(
         f"""SELECT concept_id, name FROM cl_store.concepts
             WHERE collection_id = %(collection)s AND weights IS NOT NULL AND visual
               AND kind = ANY (%(label_kinds)s) {containing}
-            ORDER BY kind <> 'tag', positives DESC, concept_id OFFSET %(start)s LIMIT %(count)s""",
+            ORDER BY category = 'name', kind <> 'tag', positives DESC, concept_id
+            OFFSET %(start)s LIMIT %(count)s""",
         {
             "collection": collection_id,
             "label_kinds": LABEL_KINDS,
@@ -44,9 +45,9 @@ def open_issues(
     # `cl.label_issues` sorts the whole list first. Unnesting in the select list, and filtering by
     # a subquery that cannot become a join, keeps the stored order and stops at the limit.
     query = """
-        SELECT place, image_id, abs(confidence) AS confidence,
+        SELECT place, image_id, cl_store.issue_confidence(confidence, category) AS confidence,
                CASE WHEN confidence > 0 THEN 'missing' ELSE 'doubtful' END AS issue
-        FROM (SELECT generate_series(1, cardinality(issue_confidences)) AS place, labels,
+        FROM (SELECT generate_series(1, cardinality(issue_confidences)) AS place, labels, category,
                      unnest(issue_images) AS image_id, unnest(issue_confidences) AS confidence
               FROM cl_store.concepts WHERE concept_id = %(concept)s) found
         WHERE place > %(after)s AND coalesce((confidence > 0) = (%(issue)s = 'missing'), true)

@@ -202,18 +202,12 @@ def set_names(
         database.execute(
             update(concepts).where(concepts.c.concept_id == concept_id).values(name=name)
         )
-    parameters = {"collection": collection_id, "aliases": [*aliases], "ids": [*aliases.values()]}
     database.execute(
-        """DELETE FROM cl_store.concept_names WHERE collection_id = %(collection)s
-           AND name IN (SELECT cl_store.fold(unnest(%(aliases)s::text[])))""",
-        parameters,
+        """DELETE FROM cl_store.concept_names WHERE collection_id = %s
+           AND name IN (SELECT cl_store.fold(unnest(%s::text[])))""",
+        [collection_id, list(aliases)],
     )
-    database.execute(
-        """INSERT INTO cl_store.concept_names SELECT %(collection)s, cl_store.fold(alias), id
-           FROM unnest(%(aliases)s::text[], %(ids)s::integer[]) new (alias, id)
-           WHERE id IS NOT NULL ON CONFLICT DO NOTHING""",
-        parameters,
-    )
+    add_aliases(database, collection_id, aliases)
     _claim_names(database, list(names))
     _announce(database, collection_id)
 
@@ -238,6 +232,24 @@ def states(database: Database, collection_id: int) -> dict[str, Record]:
         binary=True,
     )
     return {row.stem: row for row in rows}
+
+
+def learnt_names(database: Database, collection_id: int) -> dict[str, str]:
+    """The names of the concepts that come from labels, retired ones too, by stem."""
+    query = select(concepts.c.stem, concepts.c.name).where(
+        concepts.c.collection_id == collection_id, concepts.c.kind.in_(LABEL_KINDS)
+    )
+    return dict(database.rows(query.order_by(concepts.c.concept_id)))
+
+
+def add_aliases(database: Database, collection_id: int, aliases: Mapping[str, int | None]) -> None:
+    """Lead each name to a concept's id, unless it leads somewhere already."""
+    database.execute(
+        """INSERT INTO cl_store.concept_names SELECT %s, cl_store.fold(alias), id
+           FROM unnest(%s::text[], %s::integer[]) new (alias, id)
+           WHERE id IS NOT NULL ON CONFLICT DO NOTHING""",
+        [collection_id, list(aliases), list(aliases.values())],
+    )
 
 
 def recount(database: Database, counts: list[dict[str, Any]]) -> None:

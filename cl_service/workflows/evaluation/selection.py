@@ -10,7 +10,7 @@ from cl_service.arrays import Bools, Floats, Ints
 from cl_service.errors import UserError
 from cl_service.learning.selection import select_combinations, select_winners
 from cl_service.progress import Progress
-from cl_service.sources.text.labels import spellings, stem
+from cl_service.sources.text.labels import spellings, stem_words
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
@@ -227,4 +227,4 @@ class Selector:
 
 
 def _words(name: str) -> set[str]:
-    return set(re.findall(r"\w+", stem(name)))
+    return set(re.findall(r"\w+", " ".join(stem_words(name))))

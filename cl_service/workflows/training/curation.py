@@ -16,7 +16,7 @@ from cl_service.store.judging import judgements
 from cl_service.store.judging import rules as stored_rules
 from cl_service.store.judging.rules import Rule
 from cl_service.store.training import concepts
-from cl_service.workflows.training import judging, rules
+from cl_service.workflows.training import categorising, judging, rules
 from cl_service.workflows.training.rules import Rules
 
 
@@ -99,6 +99,12 @@ def restore(database: Database, collection_id: int, names: Sequence[str]) -> Non
             curator.rules = curator.rules.without(name)
 
 
+def reapply(database: Database, collection_id: int) -> None:
+    """Bring names, labels and judgements in line with the rules as they are."""
+    with _curating(database, collection_id):
+        pass
+
+
 def remove_concept(
     database: Database, collection: CollectionRecord, name: str, yes: bool | None
 ) -> None:
@@ -112,7 +118,8 @@ def remove_concept(
         confirm_loss(database, collection.collection_id, key, curator.name_of(key), yes)
         judgements.erase(database, collection.collection_id, key)
         concepts.delete(database, collection.collection_id, [curator.concepts.pop(key).concept_id])
-        curator.rules = Rules([rule for rule in curator.rules.log if stem(rule.subject) != key])
+        log = [rule for rule in curator.rules.log if stem(rule.subject) != key]
+        curator.rules = curator.rules.with_log(log)
         curator.deleted = key
 
 
@@ -147,7 +154,8 @@ def spell_out(database: Database, collection_id: int, current: Rules, in_use: li
 class _Curator:
     def __init__(self, database: Database, collection_id: int) -> None:
         self._database, self._collection_id = database, collection_id
-        self.rules = self._before = rules.load(database, collection_id)
+        log = stored_rules.of_collection(database, collection_id)
+        self.rules = self._before = rules.with_phrases(database, collection_id, log)
         self.concepts = concepts.states(database, collection_id)
         self.deleted: str | None = None
 
@@ -156,9 +164,10 @@ class _Curator:
         return labels.in_use(self._database, self._collection_id)
 
     @cached_property
-    def _stems_in_use(self) -> set[str]:
+    def _stems_in_use(self) -> dict[str, str]:
+        """A spelling of each."""
         asked = judgements.labels_asked_about(self._database, self._collection_id)
-        return set(map(stem, self._in_use + asked))
+        return {stem(label): label for label in asked + sorted(self._in_use, reverse=True)}
 
     def exists(self, key: str) -> bool:
         return key in self.rules.names or self.is_taught(key) or key in self._stems_in_use
@@ -168,7 +177,7 @@ class _Curator:
 
     def name_of(self, key: str) -> str:
         return self.rules.names.get(key) or (
-            self.concepts[key].name if key in self.concepts else key
+            self.concepts[key].name if key in self.concepts else self._stems_in_use.get(key, key)
         )
 
     def require_visible(self, key: str) -> None:
@@ -188,7 +197,7 @@ class _Curator:
         raise UserError(f"{name!r} belongs to another collection.", "Name that with --collection.")
 
     def add(self, rule: Rule) -> None:
-        self.rules = Rules([*self.rules.log, rule])
+        self.rules = self.rules.with_log([*self.rules.log, rule])
 
     def save(self) -> None:
         """Store the rules, and bring names, labels and judgements in line with them."""
@@ -198,10 +207,12 @@ class _Curator:
         names = first_names | now.names
         names.pop(self.deleted or "", None)
         heads = {key: name for key, name in names.items() if now.head(key) == key}
+        spelt = {stem(name): name for name in heads.values()}
         for name, count in Counter(map(stem, heads.values())).items():
             if count > 1:
                 raise ConflictError(
-                    f"Two concepts would be called {name!r}.", "Rename or restore the other first."
+                    f"Two concepts would be called {spelt[name]!r}.",
+                    "Rename or restore the other first.",
                 )
         stored_rules.replace(database, collection_id, now.log)
         spell_out(database, collection_id, now, self._in_use if now.log else [])
@@ -214,6 +225,7 @@ class _Curator:
             {ids[key]: name for key, name in heads.items()},
             {alias: ids.get(key) for alias, key in aliases.items()},
         )
+        categorising.assign(database, collection_id, [ids[key] for key in heads])
         judging.refresh(database, judgements.images_asked_about(database, collection_id))
         collections.restamp(database, collection_id, "labels")
 

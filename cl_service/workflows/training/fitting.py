@@ -10,13 +10,16 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from cl_service.arrays import Floats, Ints
+from cl_service.arrays import Bools, Floats, Ints
+from cl_service.sources.text.categories import categorise
 from cl_service.sources.text.labels import spellings
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record
 from cl_service.store.ingest import labels
+from cl_service.store.training import categories
 from cl_service.store.training.concepts import Draft
 from cl_service.workflows import encoders
+from cl_service.workflows.ingest.parsing import load_lexicon
 from cl_service.workflows.training import vocabulary
 from cl_service.workflows.training.options import TrainOptions
 
@@ -61,15 +64,37 @@ class Fitter:
         )
 
     def draft(self, columns: Sequence[int]) -> list[Draft]:
-        used = [label for column in columns for label in self.terms[column].labels]
-        notations = labels.notations(self._database, self._collection.collection_id, used)
+        aliases = self.aliases(columns)
         concepts = self._learner.learn(columns)
         return [
-            self._draft(column, learnt, notations, *self._issues(learnt, overlooked))
+            self._draft(column, learnt, aliases[column], *self._issues(learnt, overlooked))
             for column, learnt, overlooked in zip(
                 columns, concepts, self._overlooked(concepts), strict=True
             )
         ]
+
+    def aliases(self, columns: Sequence[int]) -> dict[int, list[str]]:
+        """The names that each of these terms answers to."""
+        used = {n: [*self.terms[n].labels, *self.terms[n].implied] for n in columns}
+        every = [label for some in used.values() for label in some]
+        notations = labels.notations(self._database, self._collection.collection_id, every)
+        return {
+            column: sorted(
+                {name for label in {self.terms[column].name, *some} for name in spellings(label)}
+                | {notation for label in some for notation in notations.get(label, ())}
+            )
+            for column, some in used.items()
+        }
+
+    @cached_property
+    def _proper_names(self) -> Bools:
+        """(L,) whether each term is a brand, a place or the like."""
+        collection_id = self._collection.collection_id
+        lexicon = load_lexicon(self._database, collection_id)
+        stored = categories.of_collection(self._database, collection_id)
+        chosen = {concept.stem: concept.category for concept in stored if concept.category_chosen}
+        found = [chosen.get(t.stem) or categorise(t.name, lexicon, t.stem) for t in self.terms]
+        return np.array([category == "name" for category in found], bool)
 
     @cached_property
     def _learner(self) -> "RobustLearner | PaperLearner":
@@ -89,6 +114,7 @@ class Fitter:
             known.judgements,
             text,
             np.array([term.kind != "tag" for term in self.terms]),
+            self._proper_names,
         )
         if options.method == "paper":
             from cl_service.learning.paper import PaperLearner
@@ -139,12 +165,11 @@ class Fitter:
         self,
         column: int,
         learnt: "LearntConcept",
-        notations: dict[str, list[str]],
+        aliases: list[str],
         issue_images: Ints,
         issue_confidences: Floats,
     ) -> Draft:
         term = self.terms[column]
-        written = [notation for label in term.labels for notation in notations.get(label, ())]
         return Draft(
             term.stem,
             term.name,
@@ -153,7 +178,7 @@ class Fitter:
             learnt.biases,
             float(learnt.threshold),
             positives=len(self.vocabulary.carriers(column)),
-            aliases=sorted({*term.labels, *spellings(term.name), *spellings(term.stem), *written}),
+            aliases=aliases,
             visualness=float(learnt.visualness),
             visual=bool(learnt.visual),
             labels=term.labels,

@@ -4,18 +4,26 @@ A concept goes by the stem of its first name for ever. Rules refer to those stem
 nothing else, so leaving a rule out undoes it exactly.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from cl_service.sources.text.labels import stem
 from cl_service.store.database import Database
+from cl_service.store.ingest import lexicons
 from cl_service.store.judging import rules as stored_rules
 from cl_service.store.judging.rules import Rule
+from cl_service.store.training import concepts
+
+_LONGEST_RUN = 5
 
 
 class Rules:
-    def __init__(self, log: Sequence[Rule]) -> None:
+    def __init__(
+        self, log: Sequence[Rule], concepts: Mapping[str, str] = {}, compounds: Collection[str] = ()
+    ) -> None:
+        """`concepts` has each concept's name by stem. `compounds` are stems that stay whole."""
         self.log = list(log)
+        self._concepts, self._compounds = concepts, compounds
         self.names: dict[str, str] = {}
         """The name of each stem that a rule mentions."""
         self.hidden: set[str] = set()
@@ -25,6 +33,8 @@ class Rules:
         self._aliases: dict[str, str] = {}
         for rule in log:
             self._apply(rule)
+        self._merged = self._find_merged()
+        self._carry_into_phrases()
         self._members: dict[str, set[str]] = defaultdict(set)
         for key in self.names.keys() - self.mere_names:
             self._members[self.head(key)].add(key)
@@ -45,6 +55,47 @@ class Rules:
             if rule.new_name:
                 self.mere_names.add(parent)
 
+    def _find_merged(self) -> dict[str, str]:
+        """The head of each stem that a merge has joined with another label."""
+        heads = {key: self.head(key) for key in self._parents}
+        sizes = Counter(head for key, head in heads.items() if key not in self.mere_names)
+        return {k: h for k, h in heads.items() if sizes[h] > 1 or h not in self.mere_names}
+
+    def _carry_into_phrases(self) -> None:
+        """Once `tee` is merged into `t-shirt`, `blue tee` is merged into `blue t-shirt`."""
+        phrases = [
+            (k, n) for k, n in self._concepts.items() if self._merged and k not in self.names
+        ]
+        for key, name in phrases:
+            parent, spelling = self._reworded(name)
+            if parent != stem(name) and self.head(parent) != key:
+                self._parents[key], self.names[key] = parent, name
+                self.names.setdefault(parent, self._concepts.get(parent, spelling))
+                if any(word in parent for word in self.mere_names):
+                    self.mere_names.add(parent)
+
+    def _reworded(self, label: str) -> tuple[str, str]:
+        """A phrase's stem and spelling, with its merged words replaced."""
+        words, keys, spelt = label.split(), [], []
+        while words:
+            # The longest run that is merged, or is a compound: `hot dog` has no dog.
+            for length in range(min(len(words), _LONGEST_RUN), 0, -1):
+                run = " ".join(words[:length])
+                if stem(run) in self._merged or stem(run) in self._compounds:
+                    break
+            head = self._merged.get(stem(run))
+            keys.append(head or run)
+            spelt.append(self.names[head] if head else run)
+            del words[:length]
+        return stem(" ".join(keys)), " ".join(spelt)
+
+    def spelling(self, label: str) -> str:
+        """The label with its merged words replaced."""
+        return self._reworded(label)[1] if self._merged else label
+
+    def with_log(self, log: Sequence[Rule]) -> "Rules":
+        return Rules(log, self._concepts, self._compounds)
+
     def head(self, key: str) -> str:
         """The concept that this stem has been merged into, or else itself."""
         while key in self._parents:
@@ -58,7 +109,13 @@ class Rules:
     def concept_of(self, label: str) -> str:
         """The stem of the concept that an image's label counts for."""
         key = stem(label)
-        return self.head(key if key in self.names else self._aliases.get(key, key))
+        if key in self.names or key in self._aliases:
+            return self.head(key if key in self.names else self._aliases[key])
+        # Whoever hid `peter` and `england` does not want `peter england`.
+        words = [self.head(stem(word)) for word in label.split()] if self.hidden else []
+        if words and self.hidden.issuperset(words):
+            return words[0]
+        return self.head(self._reworded(label)[0]) if self._merged else key
 
     def concept_named(self, name: str) -> str:
         """The stem of the concept that a person means. Today's names come before former ones."""
@@ -66,7 +123,10 @@ class Rules:
 
     def mentioned(self) -> set[str]:
         """Every name that the rules have a bearing on."""
-        return {*self.names, *(n for rule in self.log for n in (rule.label, rule.target) if n)}
+        return {
+            *self.names.values(),
+            *(n for rule in self.log for n in (rule.label, rule.target) if n),
+        }
 
     def without(self, name: str) -> "Rules":
         """The rules less the latest that this name, old or new, takes part in."""
@@ -74,7 +134,9 @@ class Rules:
         for place, rule in reversed(list(enumerate(self.log))):
             subject = stem(rule.subject)
             if rule.target is None and subject == concept:
-                return Rules([r for r in self.log if r.target or stem(r.subject) != concept])
+                return self.with_log(
+                    [r for r in self.log if r.target or stem(r.subject) != concept]
+                )
             if rule.target is None or key not in (subject, stem(rule.label), stem(rule.target)):
                 continue
             if rule.parent is None:  # Later renames built on this one.
@@ -84,9 +146,19 @@ class Rules:
                 undone = [r for r in self.log if r.parent and stem(r.subject) == subject]
             else:
                 undone = [r for r in self.log if r.parent == rule.parent]
-            return Rules([r for r in self.log if r not in undone])
+            return self.with_log([r for r in self.log if r not in undone])
         return self
 
 
 def load(database: Database, collection_id: int) -> Rules:
-    return Rules(stored_rules.of_collection(database, collection_id))
+    log = stored_rules.of_collection(database, collection_id)
+    if not any(rule.parent for rule in log):
+        return Rules(log)
+    return with_phrases(database, collection_id, log)
+
+
+def with_phrases(database: Database, collection_id: int, log: Sequence[Rule]) -> Rules:
+    """Rules that know the collection's phrases, as they must if there is or will be a merge."""
+    lexicon = lexicons.get(database, collection_id)
+    names = concepts.learnt_names(database, collection_id)
+    return Rules(log, names, lexicon.compounds if lexicon else ())

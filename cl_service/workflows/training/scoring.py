@@ -14,7 +14,7 @@ from cl_service.store.database import Database
 from cl_service.store.training import concepts, matches
 from cl_service.store.training.concepts import Detectors, Draft
 from cl_service.store.vectors import embeddings, matrix
-from cl_service.workflows.training import judging
+from cl_service.workflows.training import categorising, judging
 
 # So many of a concept's best images are stored even if they do not match, so that the top of a
 # rare concept's ranking is read from the index too.
@@ -68,6 +68,7 @@ def publish_batch(
             own = target_id == collection_id
             rescore(database, target_id, changed, advance if own else lambda amount: None)
         _relate(database, collection_id, everyone)
+        categorising.assign(database, collection_id, concept_ids)
     return concept_ids
 
 

@@ -16,7 +16,7 @@ from cl_service.store.ingest import images, labels
 from cl_service.store.training import concepts
 from cl_service.workflows import encoders
 from cl_service.workflows.jobs.steps import Job, Payload, Step
-from cl_service.workflows.training import curation, rules, scoring
+from cl_service.workflows.training import categorising, curation, rules, scoring
 from cl_service.workflows.training.options import TrainOptions
 from cl_service.workflows.training.rules import Rules
 
@@ -75,6 +75,7 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
         del fitter
         _gathered.cache_clear()
         published = scoring.publish_batch(database, collection_id, _BATCH, advance)
+        categorising.assign(database, collection_id)
         collections.update(
             database,
             collection_id,
@@ -86,7 +87,7 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
 
 
 def _retire_and_recount(job: Job, fitter: "Fitter", curated: Rules) -> None:
-    gone, counts = {}, []
+    gone, counts, respelt = {}, [], {}
     for key, state in concepts.states(job.database, job.collection_id).items():
         if state.kind not in concepts.LABEL_KINDS:
             if key in fitter.column_of:
@@ -103,9 +104,13 @@ def _retire_and_recount(job: Job, fitter: "Fitter", curated: Rules) -> None:
         now = len(fitter.vocabulary.carriers(column)), fitter.terms[column].labels
         if now != (state.positives, state.labels):
             counts.append({"concept_id": state.concept_id, "positives": now[0], "labels": now[1]})
+        if now[1] != state.labels or fitter.terms[column].implied:
+            respelt[column] = state.concept_id
     concepts.retire(job.database, job.collection_id, list(gone.values()))
     concepts.revert_to_taught(job.database, [gone[k] for k in gone if curated.head(k) == k])
     concepts.recount(job.database, counts)
+    aliases = {n: respelt[c] for c, names in fitter.aliases(list(respelt)).items() for n in names}
+    concepts.add_aliases(job.database, job.collection_id, aliases)
 
 
 def _outdated(job: Job, fitter: "Fitter") -> list[str]:

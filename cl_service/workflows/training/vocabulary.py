@@ -1,7 +1,7 @@
 """A collection's labels, gathered into the concepts that they can teach."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,9 @@ import pyarrow.compute as pc
 from scipy.sparse import csc_array
 
 from cl_service.arrays import Ints
+from cl_service.sources.text.english import AUDIENCES
+from cl_service.sources.text.labels import stem
+from cl_service.sources.text.words import is_description
 from cl_service.store.database import Database
 from cl_service.store.ingest import labels
 from cl_service.store.judging import judgements
@@ -18,6 +21,9 @@ from cl_service.store.vectors.matrix import Matrix
 from cl_service.workflows.training import rules
 from cl_service.workflows.training.options import TrainOptions
 
+# A phrase adds nothing to a noun if it has this share of its pictures, under so many captions.
+_NEARLY_ALL, _CAPTIONS = 0.9, 5
+_AUDIENCES = frozenset(map(stem, AUDIENCES))
 _LARGEST_SHOOT = 200
 _LARGEST_SHOOT_SHARE = 0.1
 
@@ -30,6 +36,8 @@ class Term:
     name: str
     kind: str
     labels: list[str]
+    implied: list[str] = field(default_factory=list)
+    """Phrases that add nothing to it, such as `men's tie` where all ties are men's."""
 
 
 @dataclass(frozen=True)
@@ -98,17 +106,21 @@ def gather(database: Database, collection_id: int, options: TrainOptions) -> Voc
     for spelling in np.flatnonzero(np.isin(spelling_columns, kept)).tolist():
         uses[spelling_columns[spelling]].append(spelling)
     counts = np.bincount(spelling_ids, minlength=len(spellings))
-    terms = []
+    terms = {}
     for column in kept.tolist():
         key = str(stems[uses[column][0]])
         names: Counter[str] = Counter()
         by_kind: Counter[str] = Counter()
         for spelling in uses[column]:
-            names[spellings[spelling]] += counts[spelling]
+            names[curated.spelling(spellings[spelling])] += counts[spelling]
             by_kind[kinds[spelling]] += counts[spelling]
-        name = existing[key].name if key in existing else _name(key, names)
+        name = existing[key].name if key in existing else min(names, key=lambda n: (-names[n], n))
         used = sorted({spellings[spelling] for spelling in uses[column]})
-        terms.append(Term(key, name, by_kind.most_common(1)[0][0], used))
+        terms[column] = Term(key, name, by_kind.most_common(1)[0][0], used)
+    settled = {key for key, state in existing.items() if state.active} | curated.names.keys()
+    for column, word in _needless_phrases(terms, carried, settled).items():
+        terms[word].implied.extend(terms.pop(column).labels)
+    kept = np.array(list(terms), int)
 
     items = -1 - np.arange(len(first_row))
     items[table_rows] = _encoded(table["key"]).indices
@@ -118,7 +130,7 @@ def gather(database: Database, collection_id: int, options: TrainOptions) -> Voc
         picture_of_row[first_row],
         items,
         _near_duplicates(database, collection_id, stored),
-        terms,
+        list(terms.values()),
         *(_select(whole, kept, picture_of_row, len(rows)) for whole in (carried, judged)),
     )
 
@@ -142,11 +154,27 @@ def _encoded(texts: pa.ChunkedArray) -> pa.DictionaryArray:
     return texts.cast(pa.large_string()).combine_chunks().dictionary_encode()
 
 
-def _name(key: str, names: Counter[str]) -> str:
-    """A single word in the singular if anybody wrote it so, else the commonest spelling."""
-    if key in names and " " not in key:
-        return key
-    return min(names, key=lambda name: (-names[name], name))
+def _needless_phrases(
+    terms: dict[int, Term], carried: csc_array, settled: set[str]
+) -> dict[int, int]:
+    """The columns of phrases that only describe what their noun always is, with the noun's."""
+    column_of = {term.stem: column for column, term in terms.items()}
+    sizes = np.diff(carried.indptr)
+    needless = {}
+    for column, term in terms.items():
+        first, _, rest = term.name.partition(" ")
+        noun = column_of.get(stem(rest))
+        if term.kind != "phrase" or term.stem in settled or noun is None:
+            continue
+        describes = is_description(first) or stem(first) in _AUDIENCES
+        if describes and sizes[column] >= _NEARLY_ALL * sizes[noun]:
+            needless[column] = noun
+    if needless:
+        # One caption on many pictures says nothing of the noun. Equal labels give equal marks.
+        marks = carried @ np.random.default_rng(0).random(carried.shape[1])
+        varied = {n for n in needless if len(set(marks[carried[:, [n]].indices])) >= _CAPTIONS}
+        needless = {column: noun for column, noun in needless.items() if column in varied}
+    return {column: noun for column, noun in needless.items() if noun not in needless}
 
 
 def _judgements(

@@ -55,13 +55,33 @@ concepts = Table(
     reference("collection_id", "collections"),
     counter("version"),
     moment("trained_at"),
-    # The concept's identity: its first name, without regard to number. It never changes.
+    # The concept's identity: its first name, without regard to spelling. It never changes.
     Column("stem", Text, nullable=False),
     *_learnt_columns(),
     # The `kind` and `recipe` that it had before labels of its name arrived, in case they go again.
     Column("before_labels", JSONB),
+    Column("category", Text, nullable=False, server_default="other"),
+    # A person chose the category, so training leaves it alone.
+    Column("category_chosen", Boolean, nullable=False, server_default="false"),
     UniqueConstraint("collection_id", "stem"),
     Index("concepts_by_name", "name"),
+)
+
+# The collections whose concepts still have the stems of an earlier release.
+outdated_stems = Table(
+    "outdated_stems", metadata, reference("collection_id", "collections", primary_key=True)
+)
+
+# What a collection's captions say about its words: `cl_service.sources.text.lexicon`.
+lexicons = Table(
+    "lexicons",
+    metadata,
+    reference("collection_id", "collections", primary_key=True),
+    # How many images had a caption when it was found.
+    Column("captions", Integer, nullable=False),
+    Column("compounds", JSONB, nullable=False),
+    Column("roles", JSONB, nullable=False),
+    Column("kept", ARRAY(Text), nullable=False),
 )
 
 # Concepts that are learnt but not yet published, so that readers see a batch whole or not at all.

@@ -17,7 +17,7 @@ NUMBERS = [
 
 @pytest.mark.parametrize(("one", "many"), NUMBERS)
 def test_number_makes_no_new_concept(one, many):
-    assert stem(one) == stem(many.title()) == one
+    assert stem(one) == stem(many.title())
     assert spellings(one) & spellings(many) >= {one, many}
 
 
@@ -58,3 +58,41 @@ def test_labels_have_one_form(text):
     assert not any(unicodedata.category(character) in ("Cc", "Cs") for character in label)
     assert stem(stem(text)) == stem(text)
     assert {stem(name) for name in spellings(text)} == {stem(text)}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "t-shirt, T Shirts, tshirt, t_shirt",
+        "flip flops, flip-flop, flipflops",
+        "stripe, stripes, striped",
+        "striped shirt, stripes shirts",
+        "colour, colors",
+        "grey watercolours, gray watercolor",
+        "men's shoes, mens shoe",
+        "trouser, trousers",
+        "black & white, white and black, black-and-white",
+        "st. louis, st louis",
+        "sun glasses, sunglasses",
+    ],
+)
+def test_spellings_of_one_meaning(names):
+    assert len(set(map(stem, names.split(", ")))) == 1
+
+
+@pytest.mark.parametrize(
+    "names",
+    ["green house, greenhouse", "red glass, red glasses", "2-4, 24", "dress, dressed", "c, c++"],
+)
+def test_spellings_of_two_meanings(names):
+    assert len(set(map(stem, names.split(", ")))) == 2
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(
+    st.from_regex(
+        r"((red|and|black|glasses|men|pant|grey|striped|s|e|2)[-_ .'&]{0,2}){1,5}", fullmatch=True
+    )
+)
+def test_a_stem_is_its_own_stem(text):
+    assert stem(stem(text)) == stem(text)

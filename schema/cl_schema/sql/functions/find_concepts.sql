@@ -5,7 +5,7 @@ RETURNS TABLE (concept text, similarity real, kind text, positives integer, conc
 LANGUAGE plpgsql STABLE PARALLEL SAFE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 DECLARE
     in_collection integer := cl_store.collection_id(coalesce(collection, 'default'));
-    wanted text := left(cl_store.fold(text), 200);
+    wanted text := left(cl_store.known_name(text, in_collection), 200);
     patterns text[] := ARRAY(
         SELECT DISTINCT '%' || regexp_replace(substr(' ' || wanted || ' ', n, 3), '[%_\\]', '\\\&', 'g') || '%'
         FROM generate_series(1, length(wanted)) n);

@@ -11,7 +11,7 @@ END
 $$;
 
 COMMENT ON FUNCTION cl.top_concepts(bigint, integer, text) IS
-'The `k` concepts most likely present in an image. Concepts that are not visual are left out, unless there are no others, and a group of near-duplicate concepts is named once.';
+'The `k` concepts most likely present in an image. Concepts that are not visual, and those of the category `name`, are left out, unless there are no others, and a group of near-duplicate concepts is named once.';
 
 CREATE OR REPLACE FUNCTION cl.top_concepts(
     embedding halfvec, k integer DEFAULT 10, collection text DEFAULT 'default')

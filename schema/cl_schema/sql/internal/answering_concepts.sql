@@ -22,7 +22,7 @@ $$;
 CREATE OR REPLACE VIEW cl_store.answering_concepts AS
 SELECT a.collection_id, a.collection, a.source_id, a.source AS concept_collection, k.concept_id,
        k.name, k.kind, k.positives, k.visualness, k.visual, k.threshold, k.weights, k.biases,
-       k.version, k.trained_at
+       k.version, k.trained_at, k.category
 FROM cl_store.answers a
 JOIN cl_store.concepts k ON k.collection_id = a.source_id AND k.concept_id <> ALL (a.hidden)
 WHERE k.weights IS NOT NULL;

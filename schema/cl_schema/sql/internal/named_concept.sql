@@ -5,7 +5,7 @@ CREATE OR REPLACE FUNCTION cl_store.named_concept(
     OUT concept_id integer, OUT detector smallint, OUT weights halfvec[], OUT biases real[])
 LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
 DECLARE
-    folded text := cl_store.fold(wanted);
+    folded text := cl_store.known_name(wanted, in_collection);
     collection text;
 BEGIN
     SELECT c.concept_id, n.detector, c.weights, c.biases INTO concept_id, detector, weights, biases

@@ -21,7 +21,6 @@ from cl_service.sources.tables.cells import (
     as_json_objects,
     as_numbers,
     as_text,
-    holds_bytes,
     join_present,
     without_secrets,
 )
@@ -29,7 +28,7 @@ from cl_service.sources.tables.chunks import Chunk, Table
 from cl_service.sources.tables.column_types import TypedColumns, number_columns
 from cl_service.sources.tables.dates import DateForms
 from cl_service.sources.tables.frames import with_class_names
-from cl_service.sources.tables.image_cells import files_by_row
+from cl_service.sources.tables.image_cells import files_by_row, holds_pictures
 from cl_service.sources.text.tags import one_hot_tags, read_tags, space_hint
 
 
@@ -67,12 +66,15 @@ class Manifest:
         self._with_embeddings = with_embeddings or bool(self.roles.embedding)
         self._products = Products(table, self.roles, own_keys=bool(options.key))
         self._separator = options.tag_separator
+        self._inside = not roles and any(
+            holds_pictures(table.head[c]) for c in self.roles.image[:1]
+        )
         if not roles:
             self._look_at_head()
 
     def _look_at_head(self) -> None:
         head, roles = self.table.head, self.roles
-        if roles.image and not holds_bytes(head[roles.image[0]].type):
+        if roles.image and not self._inside:
             names = files_by_row([head[roles.image[0]][:1000]], first_only=True)[0].drop_null()
             found = self._find_place(sample := names[:20].to_pylist())
             if (
@@ -145,7 +147,8 @@ class Manifest:
             },
         )
         columns = {"row": row, "key": key, "name": name, "path": path, "fault": fault}
-        if self.roles.image and holds_bytes((pictures := chunk.cells[self.roles.image[0]]).type):
+        if self._inside and self._file:
+            pictures = chunk.cells[self.roles.image[0]]
             columns["size"] = pc.binary_length(_content_and_name(pictures)[0]).take(rows)
         rest = {name: labels[name] for name in labels.column_names if name not in columns}
         return pa.record_batch(columns | rest), rows
@@ -186,9 +189,9 @@ class Manifest:
         """The name and the path of each image, and its row."""
         columns = [chunk.cells[name] for name in self.roles.image]
         rows: Ints = np.arange(len(chunk.cells))
-        if not columns or (holds_bytes(columns[0].type) and not self._file):
+        if not columns or (self._inside and not self._file):
             return pa.nulls(len(rows), pa.string()), pa.nulls(len(rows), pa.string()), rows
-        if holds_bytes(columns[0].type):
+        if self._inside:
             name, path = self._pictures(columns[0], chunk)
         elif self._file and self._file.is_dir():
             name = columns[0]

@@ -12,10 +12,10 @@ from cl_service.errors import UserError
 from cl_service.sources.layouts import LAYOUTS, USUAL, VAGUE, Layout
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.paths import ADDRESS, PICTURE
-from cl_service.sources.tables.cells import as_text, holds_bytes
+from cl_service.sources.tables.cells import as_text
 from cl_service.sources.tables.chunks import Table
 from cl_service.sources.tables.grid import plain_name
-from cl_service.sources.tables.image_cells import split_files
+from cl_service.sources.tables.image_cells import holds_pictures, split_files
 from cl_service.sources.text.tags import is_one_hot
 
 ROLES = ("key", "image", "tags", "caption", "taken_at", "embedding")
@@ -178,7 +178,12 @@ class _ImageColumns:
             except UserError:
                 if not optional:
                     raise
-        named = [column for column in named if not _mostly(_sample(self.table, column), _PAGE)]
+        named = [
+            column
+            for column in named
+            if _ABOUT_PICTURES.search(plain_name(column))
+            or not _mostly(_sample(self.table, column), _PAGE)
+        ]
         return [column for column in every if column in named and _stem(column) == _stem(named[0])]
 
     def _showing_pictures(self, columns: list[str]) -> list[list[str]]:
@@ -194,8 +199,8 @@ class _ImageColumns:
 
     def _shows_pictures(self, column: str) -> bool:
         about_pictures = bool(_ABOUT_PICTURES.search(plain_name(column)))
-        if holds_bytes(kind := self.table.schema.field(column).type):
-            return about_pictures or bool(kind.num_fields)
+        if holds_pictures(cells := self.table.head[column]):
+            return about_pictures or bool(cells.type.num_fields)
         values = _sample(self.table, column)
         return _mostly(values, PICTURE) or (
             about_pictures and _mostly(values, ADDRESS) and not _mostly(values, _PAGE)
@@ -217,7 +222,7 @@ class _ImageColumns:
 
 def _sample(table: Table, column: str) -> list[str]:
     """A column's first values, as names of files."""
-    if holds_bytes(table.schema.field(column).type):
+    if holds_pictures(table.head[column]):
         return []
     return list(pc.list_flatten(split_files(table.head[column].drop_null()[:20])).to_pylist())
 

@@ -125,6 +125,7 @@ def test_merchant_feeds(tmp_path):
         "photo_id,photo_url,photo_image_url,ai_description\nk,@photos/k,@a,A boat",
         "ImageID,OriginalURL,OriginalLandingURL,Title,Thumbnail300KURL\nk,@a,@p,A boat,@z.jpg",
         "id,url,cover_image,title\nk,@products/boat,@a,A boat",
+        "id,image_url,title\nk,@a,A boat",
         "id,name,Bild\nk,A boat,@a.jpg",
         "id,url,src,title\nk,@boat,@a.jpg,A boat",
     ],
@@ -135,6 +136,7 @@ def test_values_show_which_column_is_the_image(tmp_path, text):
 
 
 def test_web_pages_are_no_images(tmp_path):
+    assert understood(tmp_path, "image_url\n@products/7")[0][1] == "products/7"
     with pytest.raises(UserError, match="no column of image files"):
         understood(tmp_path, "url,title\n@boat.html,A boat")
     with pytest.raises(UserError, match="--image: front, back"):
@@ -158,6 +160,11 @@ def test_several_pictures_in_a_cell(tmp_path, cell):
         ("1", "b c.png"),
         ("2", "Paris, France.jpg"),
     ]
+
+
+def test_an_address_is_split_only_before_another(tmp_path):
+    rows = understood(tmp_path, 'image\n"@a.jpg;w=9,h=9 | @b.jpg,"')
+    assert [row[1] for row in rows] == ["a.jpg;w=9,h=9", "b.jpg"]
 
 
 def test_a_bad_row_with_several_photos_is_reported_once(tmp_path):

@@ -40,7 +40,7 @@ _NO_LABEL = re.compile(
     r"|google (ph|f)otos?|(ph|f)otos (from|von|de) \d{4}|images|imgs?|jpegimages)"
 )
 _SPLIT = re.compile(
-    r"(?i)(\w+_)?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval)(_?(\d+|set|data|images))?"
+    r"(?i)(\w+_|)(train|test|val|dev|eval)(?:ing|id|idation)?(?:_?(?:\d+|set|data|images))?"
 )
 _SCHEMA = pa.schema(
     {
@@ -122,9 +122,7 @@ class _Tree:
             seen.add(real)
             entries = self._entries(folder)
             inner = [entry for entry in entries if os.path.isdir(entry)]  # noqa: PTH112 (never raises)
-            # A lone folder called `train` is a label.
-            if len(splits := [Path(entry) for entry in inner if _SPLIT.fullmatch(entry.name)]) > 1:
-                self._splits.update(splits)
+            self._splits.update(_splits(list(map(Path, inner))))
             if self._described:
                 entries = [entry for entry in entries if Path(entry) not in self._described]
                 inner = [entry for entry in inner if Path(entry) not in self._described]
@@ -160,3 +158,11 @@ class _Tree:
 
     def _report(self, path: Path, reason: str) -> None:
         self.problems.add(storable(os.path.relpath(path, self.root)), reason)
+
+
+def _splits(siblings: list[Path]) -> list[Path]:
+    """The folders of a data set's splits. Alone, `train` is a label, as is `steam_train`."""
+    named = {folder: match for folder in siblings if (match := _SPLIT.fullmatch(folder.name))}
+    kinds = {(match[1], match[2].lower()) for match in named.values()}
+    per_prefix = Counter(prefix for prefix, _ in kinds)
+    return [folder for folder, match in named.items() if per_prefix[match[1]] > 1]

@@ -14,7 +14,7 @@ _BOILERPLATE = re.compile(
     | (created|processed)\ with\ (the\ )?(gimp|vsco|snapseed).* | maker:\w+,date:.*
     | default | untitled | my\ beautiful\ picture | dcim[\\/].*
     | cof | dav | sdr | mde | ptr | fbt | btr | r?hdr | oznor\w* | nor | edf
-    | _?(img|dsc\w?|pict?|dji|gopr|pxl|p)[_-]?\d{3}[\d_-]*(\.\w+)?""",
+    | _?(img|dsc\w?|pict?|dji|gopr|pxl|p(?=\d{7}))[_-]?\d[\d_-]*(\.\w+)?""",
     re.IGNORECASE | re.VERBOSE,
 )
 

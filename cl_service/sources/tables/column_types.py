@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cl_schema.addresses import without_secrets
 from cl_service.sources.tables.cells import contains
 from cl_service.sources.tables.chunks import Table
 from cl_service.sources.tables.dates import DateForms, read_as
@@ -137,7 +138,7 @@ class TypedColumns:
         elif column.dates and not (doubt := column.dates.doubt):
             return "timestamp" if column.has_clock else "date"
         elif column.stray and column.amounts > column.values / 2:
-            doubt = f"{column.stray[:40]} is not a number."
+            doubt = f"{without_secrets(column.stray)[:40]} is not a number."
         if doubt:
             self.notes.append(f"The column {name} stays text: {doubt}")
         return "text"

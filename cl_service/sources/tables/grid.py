@@ -105,7 +105,8 @@ def grid_table(header: Header, blocks: Callable[[], Iterator[Chunk]], place: str
                     if lines[row] > header.line
                 }
                 cells = pa.record_batch(columns, block.cells.column_names)
-                yield Chunk(cells.take(rows), lines[rows].tolist(), faults)
+                whole = len(rows) == len(lines)
+                yield Chunk(cells if whole else cells.take(rows), lines[rows].tolist(), faults)
 
     empty = {n for n, name in enumerate(header.cells) if not name.strip()}
     for chunk in below_header() if empty else ():

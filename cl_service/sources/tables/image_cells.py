@@ -5,17 +5,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cl_service.arrays import Ints
-from cl_service.sources.paths import EXTENSIONS
-from cl_service.sources.tables.cells import as_lists, as_text, contains, is_structured
+from cl_service.sources.paths import ADDRESS, EXTENSIONS
+from cl_service.sources.tables.cells import as_lists, as_text, contains, holds_bytes, is_structured
 
 _MEMBERS = ("image", "src", "url", "path", "file_name")
-# A comma, as in `Paris, France.jpg` or in a resizing service's address, may be part of a name.
-_BETWEEN_FILES = (
+_WRITTEN_LIST = (
     (r"""^[\[{]\s*["']?(.*\.\w+.*?)["']?\s*[\]}]$""", r"\1"),
     (r"""["']\s*,\s*["']""", "\n"),
-    (rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;|]\s*", "\\1\n"),
-    (r"(?i)[\s,;|]+((?:https?|s3)://)", "\n\\1"),
 )
+# Elsewhere a comma is part of a name, as in `Paris, France.jpg` or a resizing service's address.
+_AFTER_FILE = rf"(?i)(\.(?:{'|'.join(EXTENSIONS)}))\s*[,;|]\s*"
+_BEFORE_ADDRESS = r"(?i)[\s,;|]+((?:https?|s3)://|$)"
+
+
+def holds_pictures(column: pa.Array) -> bool:
+    """Whether the cells are image files themselves. Bare bytes may also be a name or a hash."""
+    if not holds_bytes(column.type) or column.type.num_fields:
+        return holds_bytes(column.type)
+    return any(len(cell) > 64 and 0 in cell for cell in column.drop_null()[:5].to_pylist())
 
 
 def split_files(column: pa.Array) -> pa.Array:
@@ -24,8 +31,11 @@ def split_files(column: pa.Array) -> pa.Array:
         column = as_lists(column, _MEMBERS)
     texts = as_text(column)
     if contains(texts, ",;|[{") or (contains(texts, " ") and contains(texts, ":")):
-        for pattern, replacement in _BETWEEN_FILES:
+        for pattern, replacement in _WRITTEN_LIST:
             texts = pc.replace_substring_regex(texts, pattern, replacement)
+        files = pc.replace_substring_regex(texts, _AFTER_FILE, "\\1\n")
+        texts = pc.if_else(pc.match_substring_regex(texts, ADDRESS), texts, files)
+        texts = pc.replace_substring_regex(texts, _BEFORE_ADDRESS, "\n\\1")
         texts = pc.utf8_trim(texts, "\n")
     return pc.split_pattern(texts, "\n")
 

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import ijson
 import pyarrow as pa
 
+from cl_schema.addresses import without_secrets
 from cl_service.errors import UserError
 from cl_service.sources import limits
 from cl_service.sources.tables.chunks import Chunk, Table, distinct_names, storable
@@ -153,7 +154,8 @@ class _Document:
         except (ijson.JSONError, UnicodeError) as error:
             cause = " ".join(str(error).split()).removesuffix(" (right here) ------^")
             raise UserError(
-                f"{self.path.name} is not valid JSON ({cause}).", "Correct it there."
+                f"{self.path.name} is not valid JSON ({without_secrets(cause)}).",
+                "Correct it there.",
             ) from error
 
 

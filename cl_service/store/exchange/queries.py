@@ -73,6 +73,10 @@ def _arrow_type(column: exports.Column) -> pa.DataType:
 
 
 def _typed(texts: pa.Array, column: exports.Column) -> pa.Array:
+    if _arrow_type(column) == pa.binary():
+        return pa.array(
+            [text and bytes.fromhex(text[2:]) for text in texts.to_pylist()], pa.binary()
+        )
     if column.type == "numeric":
         texts = pc.if_else(pc.is_in(texts, pa.array(["NaN", "Infinity", "-Infinity"])), None, texts)
     return texts.cast(_arrow_type(column))

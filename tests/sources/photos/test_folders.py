@@ -95,7 +95,7 @@ def test_a_cameras_boilerplate_is_no_caption(tmp_path):
 
 
 def test_a_panorama_past_pillows_default_guard_keeps_its_keywords(tmp_path):
-    Image.new("L", (30_000, 7_000)).save(tmp_path / "a.jpg", xmp=keywords_packet(["alps"]))
+    Image.new("L", (30_000, 7_000)).save(tmp_path / "a.jpg", xmp=keywords_packet(["alps"], "a.jpg"))
     assert column(tmp_path, "tags") == [["alps"]]
 
 

@@ -80,6 +80,7 @@ def test_folders_that_are_no_labels(tmp_path):
         "set/test/hat/a.jpg": ["set", "hat"],
         "set/train/train/a.jpg": ["set", "train"],
         "things/Camera/a.jpg": ["things", "camera"],
+        "things/steam_train/a.jpg": ["things", "steam_train"],
         "things/train/a.jpg": ["things", "train"],
     }
     for name in tags:

@@ -60,7 +60,10 @@ def test_a_new_query_replaces_the_old_unless_it_adds(service):
         ("SELECT nextval('numbers') AS sku", "read-only"),
         ("SELECT 1) q; DELETE FROM products; SELECT (1", "multiple commands"),
         ("SELECT * FROM nowhere", "nowhere"),
-        ("SELECT sku, 'x'::bytea AS image FROM products", "only a Parquet file"),
+        (
+            "SELECT sku, decode(repeat('ff00', 40), 'hex') AS image FROM products",
+            "only a Parquet file",
+        ),
     ],
 )
 def test_a_query_changes_nothing(service, query, cause):

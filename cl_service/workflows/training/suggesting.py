@@ -28,24 +28,21 @@ def synonyms(database: Database, collection: CollectionRecord, k: int | None) ->
     stored = {
         concept.stem: concept for concept in categories.of_collection(database, collection_id)
     }
-    visual = {
-        concept.concept_id: concept
-        for concept in concepts.detectors(database, collection_id)
-        if concept.threshold < float("inf")
-    }
+    # Not only visual ones: a label can fail that test for sharing its look with a synonym.
+    learnt = {c.concept_id: c for c in concepts.detectors(database, collection_id)}
     # Phrases follow when their words are merged.
     candidates = {
         column: stored[term.stem]
         for column, term in enumerate(known.terms)
         if (term.kind != "phrase" or term.stem in compounds) and term.stem in stored
-        if stored[term.stem].concept_id in visual and stored[term.stem].category != "name"
+        if stored[term.stem].concept_id in learnt and stored[term.stem].category != "name"
     }
     if len(candidates) < 2:
         return Rows(_COLUMNS)
 
     listed = list(candidates.values())
     names = [concept.name for concept in listed]
-    detectors = [visual[concept.concept_id] for concept in listed]
+    detectors = [learnt[concept.concept_id] for concept in listed]
     sizes = [concept.positives for concept in detectors]
     vectors = known.stored.vectors
     related = relate(

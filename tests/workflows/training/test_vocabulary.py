@@ -12,7 +12,8 @@ from tests.pets import Pets, judge, look, make_pets, said
 
 BRANDS = ("North Quay", "Zorvik", "Ada & Olle")
 COLOURS = ("Navy Blue", "Blue", "Grey")
-KINDS = {"Tee": "tee", "T-Shirt": "tee", "Tshirts": "tee", "Flip Flops": "sandal", "Hat": "hat"}
+KINDS = {"Tee": "tee", "T-Shirt": "tee", "Tshirts": "tee", "Flip Flops": "sandal"}
+KINDS |= {kind: kind for kind in ("Hat", "Scarf", "Belt", "Coat", "Skirt")}
 
 
 def shop_of(folder, brands=BRANDS):

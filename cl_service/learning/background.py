@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from cl_service.arrays import Floats, Ints
+from cl_service.learning import draws
 from cl_service.learning.scoring import CHUNK_ROWS, as_tensor, mean_of, sum_of
 
 COVARIANCE_ROWS = 16_384
@@ -27,7 +28,8 @@ class Background:
         self.mates = sizes[self.groups] - 1
         self.mean = mean_of(embeddings)
 
-        shuffled = np.random.default_rng(seed).permutation(self.count)
+        self.tickets = draws.tickets(embeddings)
+        shuffled = np.argsort(draws.uniform(self.tickets, seed))
         self.sample_rows = np.sort(shuffled[:SAMPLE_ROWS])
         self.sample = self.centred(self.sample_rows)
         drawn = self.centred(np.sort(shuffled[:COVARIANCE_ROWS]))

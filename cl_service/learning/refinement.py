@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from cl_service.arrays import Floats, Ints
+from cl_service.learning import draws
 from cl_service.learning.assessment import Assessment
 from cl_service.learning.background import Background
 from cl_service.learning.svm import Solver, SvmProblem
@@ -37,7 +38,8 @@ def refine(
     places, problems = [], []
     for assessment, rng in zip(assessments, rngs, strict=True):
         pool = assessment.pool
-        members, costs = _working_set(assessment, rng)
+        lots = draws.uniform(background.tickets[pool.rows], int(rng.integers(2**63)))
+        members, costs = _working_set(assessment, lots)
         prior = START_SHARE * pool.start + TEXT_SHARE * pool.text
         places.append(members)
         problems.append(
@@ -59,11 +61,12 @@ def refine(
     return refined
 
 
-def _working_set(assessment: Assessment, rng: np.random.Generator) -> tuple[Ints, Floats]:
+def _working_set(assessment: Assessment, lots: Floats) -> tuple[Ints, Floats]:
     """The places in the pool to train on, and their positive and negative costs (2, n).
 
     Positives and hard negatives are all taken, unless they are very many. Easier negatives are
     drawn ever more thinly and weighted to match, since few of them will reach the margin.
+    `lots` (n,) are the pool's random numbers.
     """
     pool = assessment.pool
     positives = max(int(pool.positive.sum()), 1)
@@ -74,7 +77,7 @@ def _working_set(assessment: Assessment, rng: np.random.Generator) -> tuple[Ints
     shares = np.where(pool.positive, 1, np.minimum(hard / ranks, 1) ** 2)
     shares *= min(1, MOST_POSITIVES / positives)
     chances = np.where(pool.judged == 0, np.minimum(shares * pool.counts, 1), 1)
-    members = np.flatnonzero(rng.random(len(chances)) < chances)
+    members = np.flatnonzero(lots < chances)
 
     weights = (pool.counts / chances * np.where(pool.judged == 0, 1, JUDGEMENT_WEIGHT))[members]
     presence = assessment.presence[members]

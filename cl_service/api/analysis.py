@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cl_service.api.base import CollectionPart, listed
+from cl_service.store.analysis import reports
 from cl_service.store.database import Rows
 from cl_service.workflows.analysis.drivers import find_drivers
 from cl_service.workflows.search import search
@@ -34,6 +35,14 @@ class Analysis(CollectionPart):
 
             plot_effects(rows, outcome, Path(plot).expanduser())
         return rows
+
+    def quality(self) -> Rows:
+        """Each concept's estimated precision and recall, and what a spot check found, if any."""
+        return reports.quality(self.database, self.record.name)
+
+    def history(self, job_id: int | None = None) -> Rows:
+        """The concepts that came, went or moved, the latest first; or those of one job's report."""
+        return reports.history(self.database, self.record.name, job_id)
 
     def search(self, text: str, k: int = 20) -> Rows:
         """The images that best fit a text, by `cl.search`. Embeds the text if need be."""

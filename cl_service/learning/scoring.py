@@ -11,6 +11,7 @@ from cl_service.arrays import Floats, Ints
 from cl_service.device import best_device
 
 CHUNK_ROWS = 1024  # Few enough to be widened and used while they are in the processor's cache.
+_Pairs = tuple[Ints, Ints, Floats]
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Matches:
     concepts: Ints
     scores: Floats
     floors: Floats
+    expected: Floats
+    """(C,) the sum of each concept's probabilities over all rows, where asked for."""
 
 
 def as_tensor(values: Floats) -> torch.Tensor:
@@ -62,6 +65,8 @@ def score_matches(
     biases: Sequence[Floats],
     floors: Floats,
     keep_best: int = 0,
+    *,
+    with_expected: bool = False,
 ) -> Matches:
     """The pairs at or above `floors` (C,), each first lowered to its `keep_best`-th best score.
 
@@ -69,11 +74,12 @@ def score_matches(
     """
     floors = np.asarray(floors, np.float32)
     bars = np.full_like(floors, -np.inf) if keep_best else floors
-    found: list[tuple[Ints, Ints, Floats]] = [
-        (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))
-    ]
+    found: list[_Pairs] = [(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32))]
     next_pruning = 0
+    expected = np.zeros(len(floors))
     for start, block in _score_chunks(embeddings, weights, biases):
+        if with_expected:
+            expected += torch.from_numpy(block).sigmoid().sum(1).numpy()
         if start == 0 and 0 < keep_best <= block.shape[1]:
             bars = np.minimum(floors, np.partition(block, -keep_best)[:, -keep_best])
         hits = np.flatnonzero(block >= bars[:, None]).astype(np.int32)
@@ -82,13 +88,14 @@ def score_matches(
         # The k-th best so far only rises, so raising the bars to it loses nothing. Doing that
         # whenever the rows seen have doubled admits about k new pairs per concept each time.
         if keep_best and start > next_pruning:
-            best = _prune(found, floors, keep_best)
-            found, bars = [(best.rows, best.concepts, best.scores)], best.floors
+            best, bars = _prune(found, floors, keep_best)
+            found = [best]
             next_pruning = 2 * start
-    return _prune(found, floors, keep_best)
+    best, floors = _prune(found, floors, keep_best)
+    return Matches(*best, floors, expected)
 
 
-def _prune(found: list[tuple[Ints, Ints, Floats]], floors: Floats, keep_best: int) -> Matches:
+def _prune(found: list[_Pairs], floors: Floats, keep_best: int) -> tuple[_Pairs, Floats]:
     rows, concepts, scores = (np.concatenate(parts) for parts in zip(*found, strict=True))
     order = np.argsort(concepts, kind="stable")
     floors = floors.copy()
@@ -98,7 +105,7 @@ def _prune(found: list[tuple[Ints, Ints, Floats]], floors: Floats, keep_best: in
             last = np.partition(own, -keep_best)[-keep_best] if len(own) >= keep_best else -np.inf
             floors[concept] = min(floors[concept], last)
     kept = order[(scores >= floors[concepts])[order]]
-    return Matches(rows[kept], concepts[kept], scores[kept], floors)
+    return (rows[kept], concepts[kept], scores[kept]), floors
 
 
 def _score_chunks(

@@ -1,4 +1,4 @@
-"""Commands that analyse a user's own data."""
+"""The command that analyses a user's own data, and what a training changed."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _TABLE_ROWS = 10
 _TABLE_COLUMNS = "concept items effect low high q_value significant plain_difference"
-_NAMED_REPEATS = 6
+_MOST_NAMED = 5
 
 
 @click.command()
@@ -72,12 +72,35 @@ def print_drivers(rows: "Rows", form: str, k: int | None) -> None:
     remark(f"\n{counted(len(findings), 'finding')} among {counted(tested, 'concept')}{untested}.")
     for row in shown:
         if names := [other.concept for other in rows if other.repeats == row.concept]:
-            more = f" and {len(names) - _NAMED_REPEATS:,} more" * (len(names) > _NAMED_REPEATS)
-            remark(f"Explained by {row.concept}: {', '.join(names[:_NAMED_REPEATS])}{more}.")
+            remark(f"Explained by {row.concept}: {_first_few(names)}.")
     remark(
         f"Compared {counted(rows[0].keys_compared, 'key')}; "
         f"{rows[0].keys_without_photo:,} found no photo. These are associations, not proven causes."
     )
+
+
+def remark_on_changes(photos: "Collection", job_id: int) -> None:
+    """What a training changed. The first has nothing to compare with."""
+    changes = photos.history(job_id)
+    new = [row.concept for row in changes if row.change == "new"]
+    if len(new) == len(changes) == photos.status().concepts:
+        return
+    for title, names in {
+        "New": new,
+        "Gone": [row.concept for row in changes if row.change == "gone"],
+        "Matches moved": [
+            f"{row.concept} (+{row.gained:,} −{row.lost:,}, now {row.matches:,})"
+            for row in changes
+            if row.change == "moved"
+        ],
+    }.items():
+        if names:
+            remark(f"{title}: {_first_few(names)}.")
+
+
+def _first_few(names: list[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 COMMANDS = [drivers]

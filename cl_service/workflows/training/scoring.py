@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 import numpy as np
@@ -10,11 +11,15 @@ import pyarrow as pa
 from cl_service.arrays import Floats, Ints
 from cl_service.progress import Advance
 from cl_service.store import collections
+from cl_service.store.analysis import quality
 from cl_service.store.database import Database
 from cl_service.store.training import concepts, matches
 from cl_service.store.training.concepts import Detectors, Draft
 from cl_service.store.vectors import embeddings, matrix
 from cl_service.workflows.training import categorising, judging
+
+if TYPE_CHECKING:
+    from cl_service.learning.scoring import Matches
 
 # So many of a concept's best images are stored even if they do not match, so that the top of a
 # rare concept's ranking is read from the index too.
@@ -42,7 +47,8 @@ def store_embeddings(
         for source in collections.sources_of(database, collection_id) if floors else ():
             known = _detectors(database, source.collection_id, source.concepts_stamp)
             bars = [floors[concept.concept_id] for concept in known]
-            _score(database, collection_id, image_ids[new], vectors[new], known, bars)
+            found = _score(vectors[new], known, bars, whole=False)
+            _add(database, collection_id, image_ids[new], known, found)
         judging.follow_pictures(database, collection_id, image_ids[new].tolist())
         if floors:
             matches.obey_judgements(database, image_ids=image_ids[new].tolist())
@@ -60,53 +66,70 @@ def publish_batch(
 ) -> list[int]:
     """The same for stored drafts. The caller holds the lock on the collection and its targets."""
     concept_ids = concepts.adopt_drafts(database, collection_id, batch)
+    moved = []
     if concept_ids:
         everyone = concepts.detectors(database, collection_id)
         adopted = set(concept_ids)
         changed = [concept for concept in everyone if concept.concept_id in adopted]
+        moved = rescore(database, collection_id, changed, advance)
         for target_id in collections.targets_of(database, collection_id):
-            own = target_id == collection_id
-            rescore(database, target_id, changed, advance if own else lambda amount: None)
+            if target_id != collection_id:
+                rescore(database, target_id, changed, lambda amount: None)
         _relate(database, collection_id, everyone)
         categorising.assign(database, collection_id, concept_ids)
+    quality.record_changes(database, collection_id, moved)
     return concept_ids
 
 
 def rescore(
     database: Database, collection_id: int, changed: Sequence[Detectors], advance: Advance
-) -> None:
-    """Replace these concepts' matches over a whole collection."""
+) -> list[quality.Movement]:
+    """Replace these concepts' matches over a whole collection, and say how they moved."""
     stored = matrix.load(database, collection_id)
+    moved = []
     for start in range(0, len(changed), _CONCEPTS_AT_ONCE):
         some = changed[start : start + _CONCEPTS_AT_ONCE]
-        _score(database, collection_id, stored.image_ids, stored.vectors, some)
+        ids = [concept.concept_id for concept in some]
+        before = quality.matched_images(database, collection_id, ids)
+        found = _score(stored.vectors, some, [concept.threshold for concept in some], whole=True)
+        floors = dict(zip(ids, found.floors.tolist(), strict=True))
+        matches.start_afresh(database, collection_id, floors)
+        _add(database, collection_id, stored.image_ids, some, found)
+        matches.obey_judgements(database, concept_ids=ids)
+        quality.estimate(database, collection_id, ids, found.expected)
+        after = quality.matched_images(database, collection_id, ids)
+        for concept_id, old, new in zip(ids, before, after, strict=True):
+            kept = len(np.intersect1d(old, new, assume_unique=True))
+            moved.append(quality.Movement(concept_id, len(new), len(new) - kept, len(old) - kept))
         advance(len(some))
-    matches.obey_judgements(database, concept_ids=[concept.concept_id for concept in changed])
+    return moved
 
 
 def _score(
-    database: Database,
-    collection_id: int,
-    image_ids: Ints,
-    vectors: Floats,
-    scorers: Sequence[Detectors],
-    floors: Sequence[float] | None = None,
-) -> None:
-    """Add these images' matches. Without `floors`, they are the whole collection and set them."""
+    vectors: Floats, scorers: Sequence[Detectors], floors: Sequence[float], *, whole: bool
+) -> "Matches":
+    """The pairs that reach the floors. Over a `whole` collection, those may be lowered."""
     from cl_service.learning.scoring import score_matches
 
-    ids = np.array([concept.concept_id for concept in scorers])
-    thresholds = np.array([concept.threshold for concept in scorers], np.float32)
-    found = score_matches(
+    return score_matches(
         vectors,
         [concept.weights for concept in scorers],
         [concept.biases for concept in scorers],
-        thresholds if floors is None else np.array(floors),
-        _KEEP_BEST if floors is None else 0,
+        np.array(floors),
+        _KEEP_BEST if whole else 0,
+        with_expected=whole,
     )
-    if floors is None:
-        new_floors = dict(zip(ids.tolist(), found.floors.tolist(), strict=True))
-        matches.start_afresh(database, collection_id, new_floors)
+
+
+def _add(
+    database: Database,
+    collection_id: int,
+    image_ids: Ints,
+    scorers: Sequence[Detectors],
+    found: "Matches",
+) -> None:
+    ids = np.array([concept.concept_id for concept in scorers])
+    thresholds = np.array([concept.threshold for concept in scorers], np.float32)
     present = found.scores >= thresholds[found.concepts]
     matches.add(
         database, collection_id, image_ids[found.rows], ids[found.concepts], found.scores, present

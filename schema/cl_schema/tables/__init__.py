@@ -14,6 +14,7 @@ from cl_schema.tables import (
     images,
     jobs,
     judgements,
+    quality,
 )
 from cl_schema.tables.base import metadata
 
@@ -28,4 +29,5 @@ __all__ = [
     "jobs",
     "judgements",
     "metadata",
+    "quality",
 ]

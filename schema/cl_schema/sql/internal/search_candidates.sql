@@ -101,7 +101,7 @@ $$;
 -- The thousand images that a collection's HNSW index puts nearest to a vector; null if it has none.
 CREATE OR REPLACE FUNCTION cl_store.index_candidates(query halfvec, in_collection integer)
 RETURNS bigint[]
-LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE SET enable_sort = off AS $$
 DECLARE
     callers_effort text := current_setting('hnsw.ef_search', true);
     -- An expression of `embedding`: the vector itself, or its signs.

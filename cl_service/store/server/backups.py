@@ -47,7 +47,8 @@ def drop_statements(file: Path) -> list[str]:
     with _script(file, "--schema-only", "--clean", "--if-exists") as script:
         opening = script.read().decode().partition("\n-- Name: ")[0]
     drops = re.findall(r'^DROP (?!SCHEMA|EXTENSION)(?:[^;"]|"[^"]*")+', opening, re.M)
-    return [f"{drop} CASCADE" for drop in drops]
+    large_objects = re.findall(r"^SELECT pg_catalog\.lo_unlink[^;]+", opening, re.M)
+    return [f"{drop} CASCADE" for drop in drops] + large_objects
 
 
 def load(database: Database, file: Path) -> None:

@@ -30,7 +30,8 @@ class Dependent:
     name: str
     """Its kind and its qualified name."""
     internal: bool
-    """Whether it is in `cl_store`, where the backup decides what exists."""
+    """Whether it is ours and in `cl_store`, where the backup decides what exists."""
+    removal: str
     definition: str | None
     settings: list[str]
     """Sets its owner, grants and comments."""
@@ -56,37 +57,44 @@ def drop(database: Database, statements: Sequence[str]) -> list[Dependent]:
 def recreate(database: Database, dropped: Sequence[Dependent]) -> list[str]:
     """Bring back whatever is missing or differs. Returns what does not fit, with the reasons."""
     database.set_local("search_path", "")
-    lost: list[str] = []
     # Indexes come last, so that a unique one which no longer holds does not cost a view its rows.
-    for indexes in (False, True):
-        group = [old for old in dropped if old.name.startswith("index ") == indexes]
-        names = [old.name for old in group]
-        now = _describe(database, names)
-        visible = (old for old in group if not old.internal)
-        changed = [
-            o for o in visible if o.name not in now or now[o.name].definition != o.definition
-        ]
-        lost += [old.name for old in changed if not old.definition]
-        lost += _run_all(
-            database,
-            {
-                f"the changes to {old.name}" if old.name in now else old.name: [old.definition]
-                for old in changed
-                if old.definition
-            },
-        )
-        now = _describe(database, names)
-        for old, new in ((old, now[old.name]) for old in group if old.name in now):
-            if old.settings != new.settings:
-                what = f"the owner, grants and comments of {old.name}"
-                if failed := _run_all(database, {what: new.revocations + old.settings}):
-                    lost += failed
-                    del now[old.name]  # Another's query must not be run with our rights.
-        unfilled = (old for old in group if old.name in now and not now[old.name].refresh)
-        lost += _run_all(
-            database, {f"the rows of {old.name}": [old.refresh] for old in unfilled if old.refresh}
-        )
-    return lost
+    indexes = [old for old in dropped if old.name.startswith("index ")]
+    others = [old for old in dropped if not old.name.startswith("index ")]
+    return [
+        loss
+        for group in (others, indexes)
+        for step in (_create, _complete)
+        for loss in step(database, group, _describe(database, [old.name for old in group]))
+    ]
+
+
+def _create(database: Database, group: list[Dependent], now: dict[str, Dependent]) -> list[str]:
+    """Create what the backup lacks, and put today's version in place of the backup's."""
+    users = [old for old in group if not old.internal]
+    missing = [old.name for old in users if not old.definition and old.name not in now]
+    scripts = {
+        old.name: [old.definition]
+        for old in users
+        if old.definition and (old.name not in now or now[old.name].definition != old.definition)
+    }
+    failed = _run_all(database, scripts)
+    removals = {name: [now[name].removal] for name in failed if name in now}
+    failed = _run_all(database, {name: removals.get(name, []) + scripts[name] for name in failed})
+    return missing + [f"{'the changes to ' * (n in now)}{n} ({why})" for n, why in failed.items()]
+
+
+def _complete(database: Database, group: list[Dependent], now: dict[str, Dependent]) -> list[str]:
+    """Set owners, grants and comments, and fill the materialized views."""
+    pairs = [(old, now[old.name]) for old in group if old.name in now]
+    changed = [(old, new) for old, new in pairs if old.settings != new.settings]
+    unset = _run_all(database, {old.name: new.revocations + old.settings for old, new in changed})
+    # Not where the owner could not be set, or another role's query would run with our rights.
+    to_fill = [old for old, new in pairs if not new.refresh and old.name not in unset]
+    empty = _run_all(database, {old.name: [old.refresh] for old in to_fill if old.refresh})
+    return [
+        *(f"the owner, grants and comments of {name} ({why})" for name, why in unset.items()),
+        *(f"the rows of {name} ({why})" for name, why in empty.items()),
+    ]
 
 
 def _names(database: Database) -> set[str]:
@@ -100,10 +108,10 @@ def _describe(database: Database, names: list[str]) -> dict[str, Dependent]:
     return {dependent.name: dependent for dependent in found}
 
 
-def _run_all(database: Database, scripts: dict[str, list[str]]) -> list[str]:
+def _run_all(database: Database, scripts: dict[str, list[str]]) -> dict[str, str]:
     """Run each script, again and again while any succeeds, since one may need another.
 
-    Returns the names of those that fail, with the reasons.
+    Returns the reason for each that fails.
     """
     while True:
         reasons = {}
@@ -116,5 +124,5 @@ def _run_all(database: Database, scripts: dict[str, list[str]]) -> list[str]:
             except UserError as error:
                 reasons[name] = error.cause.partition("\n")[0]
         if len(reasons) == len(scripts):
-            return [f"{name} ({reason})" for name, reason in reasons.items()]
+            return reasons
         scripts = {name: scripts[name] for name in reasons}

@@ -1,6 +1,16 @@
 -- The fields of `dependents.Dependent`, for each row of `object`.
 SELECT kind || ' ' || identity AS name,
-       (schema = 'cl_store' OR kind = 'default value' AND identity LIKE 'for cl\_store.%') IS TRUE AS internal,
+       CASE kind
+           WHEN 'index' THEN starts_with(identity, 'cl_store.embeddings_hnsw_')
+           WHEN 'default value' THEN starts_with(identity, 'for cl_store.')
+           ELSE schema IS NOT DISTINCT FROM 'cl_store'
+       END AS internal,
+       CASE kind
+           WHEN 'table constraint' THEN (
+               SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname)
+               FROM pg_constraint WHERE oid = objid)
+           ELSE format('DROP %s %s', replace(kind, ' object', ''), identity)
+       END AS removal,
        CASE kind
            WHEN 'view' THEN format('CREATE OR REPLACE VIEW %s %s AS %s', identity, options, pg_get_viewdef(objid))
            WHEN 'materialized view' THEN format(

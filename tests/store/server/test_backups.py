@@ -10,7 +10,7 @@ from tests.databases import contents
 def backup(shop, tmp_path):
     shop.photos.judge("floral", {1: True, 2: False})
     shop.photos.rename_label("bag", "handbag")
-    shop.service.sql("""CREATE TABLE notes AS SELECT 'é\\' AS note;
+    shop.service.sql("""CREATE TABLE notes AS SELECT 'é\\' AS note, lo_from_bytea(0, 'x') AS lo;
                         CREATE VIEW mine AS SELECT key FROM cl.item_matches""")
     run("db", "backup", tmp_path / "all.dump")
     return tmp_path / "all.dump"
@@ -32,7 +32,9 @@ def test_nothing_is_overwritten_unasked(shop, backup):
     assert "--replace" in run("db", "restore", backup, fails=True).err
     run("db", "restore", backup, "--replace")
     assert rows("status")[0]["images"] == len(shop.rows)
-    assert rows("sql", "SELECT * FROM notes, later") == [{"note": "é\\", "n": 1}]
+    assert rows("sql", "SELECT note, lo_get(lo), n FROM notes, later") == [
+        {"note": "é\\", "lo_get": "78", "n": 1}
+    ]
 
 
 @pytest.mark.parametrize("kept", [0.0, 0.5, 0.98])

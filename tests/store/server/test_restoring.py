@@ -44,6 +44,7 @@ BUILT = """
     INSERT INTO picks VALUES (1); ALTER TABLE picks ENABLE ROW LEVEL SECURITY;
     CREATE POLICY ready ON picks TO {role} USING (image_id IN (SELECT image_id FROM cl.images));
     CREATE VIEW sold AS SELECT * FROM sales; CREATE INDEX ON sales (sku);
+    CREATE INDEX by_brand ON cl_store.images ((attributes ->> 'brand'));
     GRANT SELECT ON sales TO {role}"""
 
 
@@ -70,12 +71,14 @@ def test_all_that_fits_is_kept(shop, server, tmp_path, in_the_backup):
     assert service.sql("SELECT ispopulated FROM pg_matviews ORDER BY 1") == [(False,), (True,)]
 
 
-def test_a_view_keeps_the_changes_made_since_the_backup(shop, tmp_path):
-    shop.service.sql("CREATE VIEW best AS SELECT key FROM cl.top_images('shirt', 3)")
+@pytest.mark.parametrize("kind", ["VIEW", "MATERIALIZED VIEW"])
+def test_a_view_keeps_the_changes_made_since_the_backup(shop, tmp_path, kind):
+    shop.service.sql(f"CREATE {kind} best AS SELECT key FROM cl.top_images('shirt', 3)")
     shop.service.backup(tmp_path / "b.dump")
-    shop.service.sql("CREATE OR REPLACE VIEW best AS SELECT key FROM cl.top_images('shirt', 5)")
+    shop.service.sql(f"""DROP {kind} best;
+                         CREATE {kind} best AS SELECT score FROM cl.top_images('shirt', 5)""")
     shop.service.restore(tmp_path / "b.dump", replace=True)
-    assert len(shop.service.sql("TABLE best")) == 5
+    assert len(shop.service.sql("SELECT score FROM best")) == 5
 
 
 def test_every_loss_is_named_first(shop, tmp_path):

@@ -47,14 +47,14 @@ def drop_statements(file: Path) -> list[str]:
     with _script(file, "--schema-only", "--clean", "--if-exists") as script:
         opening = script.read().decode().partition("\n-- Name: ")[0]
     drops = re.findall(r'^DROP (?!SCHEMA|EXTENSION)(?:[^;"]|"[^"]*")+', opening, re.M)
-    large_objects = re.findall(r"^SELECT pg_catalog\.lo_unlink[^;]+", opening, re.M)
-    return [f"{drop} CASCADE" for drop in drops] + large_objects
+    return [f"{drop} CASCADE" for drop in drops]
 
 
-def load(database: Database, file: Path) -> None:
+def load(database: Database, file: Path, replace: bool) -> None:
     """Run the backup's SQL on this connection, so in its transaction and with its encryption."""
     _run_definitions(database, file, "pre-data")
-    with _script(file, "--section=data") as script:
+    clean = ["--clean", "--if-exists"] if replace else []  # Here, that is for large objects.
+    with _script(file, "--section=data", *clean) as script:
         statements = ""
         for line in map(bytes.decode, script):
             if line.startswith("COPY "):

@@ -64,7 +64,7 @@ def _replace_contents(change: installation.SchemaChange, file: Path, replace: bo
         lambda: (collections.names(database), _said(database), dependents.drop(database, drops)),
     )
     database.set_local("maintenance_work_mem", database.value(_MEMORY_FOR_INDEXES))
-    backups.load(database, file)
+    backups.load(database, file, replace)
     if not database.value("SELECT to_regclass('cl_store.alembic_version')"):
         raise UserError("It is not a backup of ConceptLearner.")
     if database.value("SELECT version_num FROM cl_store.alembic_version") > cl_schema.REVISION:

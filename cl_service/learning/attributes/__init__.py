@@ -1,0 +1,1 @@
+"""Learning a single-valued attribute, whose values compete, from partly wrong examples."""

@@ -24,14 +24,17 @@ LEVEL_MARGIN = 3.5  # and to the median picture's best word.
 SURE_OVERALL_MARGIN = 0.5
 SURE_LEVEL_MARGIN = 1.5
 LEVEL_RANGE = (-6.0, -1.0)
-# A colour alone is a poor caption, so it scores lower even where it is right.
-COLOUR_ALLOWANCE = 5.0
+# A colour or a pattern alone is a poor caption, so it scores lower even where it is right.
+ALLOWANCES = {"colour": 3.5, "pattern": 3.0}
+# On average over its matches, a word must lead every unrelated word of its category by this,
+LEAD_IN_CATEGORY = 0.5
+LEAD_OVERALL = -0.5  # and any other by this.
 # Few pictures of people or water have that as their subject, so a broad word's labels are too few.
 BROAD_LOG_ODDS = 0.5
 TEXT_WEIGHT = 0.7
 JUDGEMENT_WEIGHT = 5.0
 # A concept needs this F1 against its labels on held-out pictures, and this share of sure matches.
-LEAST_F1 = 0.5
+LEAST_F1 = 0.6
 LEAST_SURE_SHARE = 0.25
 SAME_OVERLAP = 0.75
 """The intersection over union at which two concepts' matches say the same thing."""
@@ -63,15 +66,30 @@ def guess_labels(
     category = np.array(categories)
     best = logits.max(1, keepdims=True)
     level = scale.level(best, *LEVEL_RANGE)
-    raised = logits + np.float32(COLOUR_ALLOWANCE) * (category == "colour")
+    raised = logits + np.array([ALLOWANCES.get(name, 0) for name in categories], np.float32)
     likely = raised >= np.maximum(best - OVERALL_MARGIN, level - LEVEL_MARGIN)
     for name in set(categories):
         rivals = logits[:, category == name]
-        margin = 0 if name == "colour" else CATEGORY_MARGIN
+        margin = 0 if name in ALLOWANCES else CATEGORY_MARGIN
         likely[:, category == name] &= rivals >= rivals.max(1, keepdims=True) - margin
     sure = likely & (raised >= np.maximum(best - SURE_OVERALL_MARGIN, level - SURE_LEVEL_MARGIN))
     passed_on = csr_array(covers.T)
     return (csr_array(likely) @ passed_on).toarray(), (csr_array(sure) @ passed_on).toarray()
+
+
+def spare_lead(logits: Floats, word: int, categories: Sequence[str], covers: Bools) -> float:
+    """How much further a word leads the others than it must, given its matches' `logits` (n, W).
+
+    Among many pictures of deer, `hunting` wins a few by chance. On their like it has no lead.
+    """
+    if not len(logits):
+        return -np.inf
+    category = categories[word]
+    elsewhere = LEAD_OVERALL - ALLOWANCES.get(category, 0)
+    needed = np.where(np.array(categories) == category, LEAD_IN_CATEGORY, elsewhere)
+    unrelated = ~(covers[word] | covers[:, word])
+    rival = (logits.mean(0) + needed)[unrelated].max(initial=-np.inf)
+    return float(logits[:, covers[word]].max(1).mean() - rival)
 
 
 def cluster(vectors: Floats) -> Bools:
@@ -122,15 +140,16 @@ def fit(vectors: Floats, labels: Bools, judgements: Ints, text: Floats, broad: B
     return Fitted(weights, biases, thresholds, f1, matches)
 
 
-def is_convincing(fitted: Fitted, sure: Bools, fewest: int, strictness: Floats) -> Bools:
+def is_convincing(fitted: Fitted, sure: Bools, leads: Floats, fewest: int, known: Bools) -> Bools:
     """(C,) whether each candidate's matches look alike, and enough of them surely show it.
 
-    `strictness` (C,) scales every demand.
+    `leads` are from `spare_lead`. Less is asked of `known` concepts, lest they come and go.
     """
+    strictness = np.where(known, 0.5, 1)
     agreed = (fitted.matches & sure).sum(0)
     needed = np.maximum(fewest, LEAST_SURE_SHARE * fitted.matches.sum(0))
     convincing: Bools = (agreed >= strictness * needed) & (fitted.f1 >= strictness * LEAST_F1)
-    return convincing
+    return convincing & (leads >= strictness - 1)
 
 
 def distinct(matches: Bools, order: Ints, nested: Bools) -> list[int]:

@@ -16,8 +16,16 @@ BROAD_WORDS = (
 # In logits: the range of the level that those words reach, and how far above it is a clear match.
 LEVEL_RANGE = (-8.0, -4.0)
 CLEAR_MARGIN = 2.5
-# Something that is there matches from this far between the mean image and the best ones.
+# A thing is there if its best images reach the level. Two facts count against that: a broad word
+# fits those images as well (they show some other animal), and the mean image is far from the text.
+RIVAL_WEIGHT = 0.15
+MEAN_WEIGHT = 0.25
+NO_EVIDENCE = -3.0
+"""Up to here only clear matches count. One logit higher, the thing is taken to be there."""
+# Then it matches from this far between the mean image and the best ones.
 CUT = 0.57
+BACKGROUND_MARGIN = 4.0
+"""A mean image within this of the level shows the thing too, so the lower value stands in."""
 
 
 def text_detectors(
@@ -34,12 +42,15 @@ def text_detectors(
     leading = np.take_along_axis(logits, leaders, axis=0)
     mean, top = logits.mean(0), leading[: max(3, len(leaders) // 3)].mean(0)
 
-    # A thing is there if its best images reach the level, and do not owe that to a relative which
-    # a broad word fits as well. It counts against a text if the other images are very unlike it.
-    lead = leading.mean(0) - 0.7 * level - 0.3 * rivals[leaders].mean(0)
-    presence = (lead + 0.25 * (mean - level) + 3).clip(0, 1)
+    evidence = (
+        (leading.mean(0) - level)
+        - RIVAL_WEIGHT * (rivals[leaders].mean(0) - level)
+        + MEAN_WEIGHT * (mean - level)
+    )
+    presence = (evidence - NO_EVIDENCE).clip(0, 1)
+    background = np.minimum(mean, level - BACKGROUND_MARGIN)
     clear = level + CLEAR_MARGIN
-    bars = clear - presence * np.maximum(clear - (mean + CUT * (top - mean)), 0)
+    bars = clear - presence * np.maximum(clear - (background + CUT * (top - background)), 0)
 
     slopes = TEXT_SLOPE / np.maximum(logits.std(0), 1e-3 * scale.scale)
     return (scale.scale * slopes)[:, None] * texts, slopes * ((scale.bias or 0) - bars)

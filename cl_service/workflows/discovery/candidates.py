@@ -60,18 +60,25 @@ class Candidate:
         return None if self.name is None else stem(self.name)
 
 
-def from_words(database: Database, collection: CollectionRecord, sample: Sample) -> list[Candidate]:
-    """Every built-in word that may be in a picture."""
-    words = built_in()
-    texts = encoders.embed_texts(database, collection, words.prompts)
-    scale = encoders.logit_scale(collection)
-    logits = scale.logits(sample.vectors.astype(np.float32) @ texts.T)
-    likely, sure = discovery.guess_labels(logits, scale, words.categories, words.covers)
-    return [
-        Candidate(words.names[n], own, sure[:, n], n, texts[n], float(logits[own, n].mean()))
-        for n, own in enumerate(likely.T)
-        if own.any()
-    ]
+class Reading:
+    """How well each built-in word fits each picture of a sample."""
+
+    def __init__(self, database: Database, collection: CollectionRecord, sample: Sample) -> None:
+        self._words = built_in()
+        self._texts = encoders.embed_texts(database, collection, self._words.prompts)
+        self._scale = encoders.logit_scale(collection)
+        self._logits = self._scale.logits(sample.vectors.astype(np.float32) @ self._texts.T)
+
+    def candidates(self) -> Iterator[Candidate]:
+        words, logits = self._words, self._logits
+        likely, sure = discovery.guess_labels(logits, self._scale, words.categories, words.covers)
+        for n in np.flatnonzero(likely.any(0)).tolist():
+            fit = float(logits[likely[:, n], n].mean())
+            yield Candidate(words.names[n], likely[:, n], sure[:, n], n, self._texts[n], fit)
+
+    def spare_lead(self, word: int, matches: Bools) -> float:
+        words = self._words
+        return discovery.spare_lead(self._logits[matches], word, words.categories, words.covers)
 
 
 def from_examples(earlier: Iterable[Discovery], sample: Sample) -> Iterator[Candidate]:

@@ -17,16 +17,14 @@ from cl_service.store.ingest import images
 from cl_service.store.judging import judgements
 from cl_service.store.training import concepts, discoveries
 from cl_service.store.training.concepts import LABEL_KINDS, Draft
-from cl_service.store.training.discoveries import KIND, Run
+from cl_service.store.training.discoveries import KIND, Discovery, Run
 from cl_service.store.vectors import matrix
 from cl_service.workflows.discovery import candidates
-from cl_service.workflows.discovery.candidates import Candidate, Sample
+from cl_service.workflows.discovery.candidates import Candidate, Reading, Sample
 from cl_service.workflows.discovery.words import built_in
 from cl_service.workflows.training import rules, scoring
 
 MOST_CONCEPTS = 400
-# A concept that exists meets this share of the demands, so that it does not come and go.
-_STRICTNESS_FOR_EXISTING = 0.5
 _GROUP = re.compile(r"group \d+")
 
 
@@ -82,35 +80,22 @@ class _Search:
             if key in self.own:
                 self._judged[key, present].append(image_id)
         self.sample = Sample(stored, list(itertools.chain(*self._judged.values())))
+        self._reading = Reading(database, collection, self.sample) if collection.has_text else None
         self._fewest = min_images or int(np.clip(len(self.sample.vectors) // 100, 3, 5))
 
     def candidates(self, groups: bool) -> list[Candidate]:
         """Earlier discoveries are among them, removed ones too, so that no synonym steps in."""
-        sample, has_text = self.sample, self._collection.has_text
-        listed = []
-        if has_text:
-            listed = [
-                word
-                for word in candidates.from_words(self._database, self._collection, sample)
-                if word.sure.sum() >= self._fewest or word.stem in self._earlier
-            ]
-        worded = {word.stem for word in listed}
-        earlier_groups = [d for key, d in self._earlier.items() if _GROUP.fullmatch(key)]
-        if has_text:  # Words take over from the unnamed groups of an encoder that had none.
-            earlier_groups = [
-                d
-                for d in earlier_groups
-                if d.active or d.stem in self.protected or not d.concept_id
-            ]
-        unread = [
-            found
-            for key, found in self._earlier.items()
-            if key not in worded
-            and (found in earlier_groups or key in self.protected or not has_text)
+        listed = [
+            word
+            for word in (self._reading.candidates() if self._reading else ())
+            if word.sure.sum() >= self._fewest or word.stem in self._earlier
         ]
-        listed += candidates.from_examples(unread, sample)
-        if groups and len(sample.vectors) >= 2 * self._fewest:
-            listed += candidates.from_clusters(sample, earlier_groups)
+        worded = {word.stem for word in listed}
+        unread = [d for d in self._earlier.values() if d.stem not in worded and self._stays(d)]
+        listed += candidates.from_examples(unread, self.sample)
+        if groups and len(self.sample.vectors) >= 2 * self._fewest:
+            earlier_groups = [found for found in unread if _GROUP.fullmatch(found.stem)]
+            listed += candidates.from_clusters(self.sample, earlier_groups)
         # A detector needs pictures on both sides.
         labels = ((c, self._judgements(c)) for c in listed)
         return [c for c, said in labels if len(set(np.where(said, said > 0, c.likely))) == 2]
@@ -130,8 +115,11 @@ class _Search:
         known = np.array([c.stem in self._earlier for c in listed])
         protected = np.array([c.stem in self.protected for c in listed])
         sure = np.column_stack([c.sure for c in listed])
-        strictness = np.where(known, _STRICTNESS_FOR_EXISTING, 1)
-        convincing = discovery.is_convincing(fitted, sure, self._fewest, strictness)
+        leads = np.zeros(len(listed), np.float32)
+        for n, candidate in enumerate(listed):
+            if self._reading and candidate.word is not None:
+                leads[n] = self._reading.spare_lead(candidate.word, fitted.matches[:, n])
+        convincing = discovery.is_convincing(fitted, sure, leads, self._fewest, known)
         order = np.lexsort((-np.array([c.fit for c in listed]), ~known))
         kept = discovery.distinct(fitted.matches, order[convincing[order]], _nested(listed))
         kept = sorted({*kept, *np.flatnonzero(protected | (known & convincing)).tolist()})
@@ -154,6 +142,13 @@ class _Search:
         # A person's correction stands. So does a group, whose examples lack the newer images.
         settled = "session" in (found.recipe or {}) or not (draft.recipe or {})["from_text"]
         return not settled and found.recipe != draft.recipe
+
+    def _stays(self, found: Discovery) -> bool:
+        """Whether to learn from its examples an earlier discovery that no word stands for now."""
+        if found.stem in self.protected or not self._reading:
+            return True
+        # Words take over from the unnamed groups of an encoder that could not read.
+        return bool(_GROUP.fullmatch(found.stem)) and (found.active or found.concept_id is None)
 
     def _is_free(self, candidate: Candidate, in_use: set[str]) -> bool:
         if candidate.name is None or candidate.stem in self.own:
@@ -195,6 +190,7 @@ def _draft(name: str, candidate: Candidate, fitted: Fitted, column: int) -> Draf
         biases,
         float(fitted.thresholds[column]),
         positives=int(candidate.likely.sum()),
+        visualness=float(fitted.f1[column]),
         aliases=sorted(spellings(name)),
         recipe={"from_text": candidate.text is not None, "detector": digest},
     )

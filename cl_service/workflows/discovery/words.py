@@ -20,7 +20,11 @@ class Words:
 
     @property
     def prompts(self) -> list[str]:
-        return [f"a photo of {name}" for name in self.names]
+        # A bare "black" or "white" would also be read as saying who is in the picture.
+        return [
+            f"a photo of a {name} item" if category == "colour" else f"a photo of {name}"
+            for name, category in zip(self.names, self.categories, strict=True)
+        ]
 
 
 @functools.cache

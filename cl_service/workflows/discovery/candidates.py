@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Candidate:
     fit: float = -np.inf
     """The word's mean logit on its likely pictures. Of two names for one thing, the higher wins."""
 
-    @property
+    @cached_property
     def stem(self) -> str | None:
         return None if self.name is None else stem(self.name)
 

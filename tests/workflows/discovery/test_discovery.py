@@ -17,6 +17,7 @@ def test_learn_finds_what_is_there_and_nothing_else(catalogue):
     assert {"wristwatch", "jeans", "flip flops", "shoes", "clothes"} <= found.keys()
     assert not {"giraffe", "animal", "tractor", "pizza", "beach", "wedding dress"} & found.keys()
     assert {concept.kind for concept in found.values()} == {"discovered"}
+    assert found["jeans"].category == "thing"
     assert catalogue.f1("wristwatch", "watch") > 0.95
     assert catalogue.f1("handbag", "bag") > 0.8
     assert catalogue.matches("flip flops").keys() <= catalogue.matches("shoes").keys()

@@ -10,6 +10,7 @@ from cl_service.errors import (
     TransientError,
     UserError,
 )
+from cl_service.image_ids import ImageId
 
 if TYPE_CHECKING:
     from cl_service.api.service import Service
@@ -19,6 +20,7 @@ __all__ = [
     "ConfirmationError",
     "ConflictError",
     "Error",
+    "ImageId",
     "NotFoundError",
     "TransientError",
     "UserError",

@@ -42,10 +42,7 @@ def make_pets(folder, tags=("cat", "dog", "lynx"), each=12, seed=0):
 
 
 def judge(photos, concept, **verdicts):
-    """Judge by key."""
-    query = "SELECT key, image_id FROM cl.images WHERE collection = %s"
-    ids = dict(photos.database.rows(query, [photos.name]))
-    photos.judge(concept, {ids[key]: verdict for key, verdict in verdicts.items()})
+    photos.judge(concept, verdicts)
 
 
 def said(service):

@@ -1,10 +1,12 @@
 """Correcting labels, and removing things."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from cl_service.api.learning import Learning
 from cl_service.store import lookups
 from cl_service.store.database import Rows
+from cl_service.workflows.lookups import by_image_id
 
 
 class Curation(Learning):
@@ -16,14 +18,16 @@ class Curation(Learning):
         """The labels most likely to be `missing` or `doubtful`."""
         return lookups.label_issues(self.database, self.record.name, label, issue, k)
 
-    def judge(self, concept: str, verdicts: Mapping[int, bool | None]) -> None:
-        """Say whether a concept is present in each image id; None takes a judgement back.
+    def judge(self, concept: str, verdicts: Mapping[Any, bool | None]) -> None:
+        """Say whether a concept is present in each image, an id or a key. None takes that back.
 
         That decides the match at once, and outranks the image's labels in later training.
         """
         from cl_service.workflows.training import judging
 
-        judging.judge(self.database, self.record.collection_id, concept, verdicts)
+        record = self.record
+        by_id = by_image_id(self.database, record, verdicts)
+        judging.judge(self.database, record.collection_id, concept, by_id)
 
     def label_rules(self) -> Rows:
         """The renames, merges and hidden labels, oldest first, with who made each and when."""

@@ -13,7 +13,9 @@ from cl_service.workflows.lookups import ImageLike, identify, resolve
 class Lookups(CollectionPart):
     """Look-ups. They return lists of named tuples, best first.
 
-    An image is given by its id (an `int`), its key, a file, or a file's content as `bytes`.
+    An image is given by its id, its key (a `str`), a file, or a file's content as `bytes`. Where
+    keys are numbers, a plain `int` that could be either is refused: give a result's `image_id`, or
+    `cl_service.ImageId(7)`.
     """
 
     def status(self) -> Record:

@@ -15,6 +15,7 @@ from psycopg.rows import class_row
 from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
 
 from cl_service.errors import DatabaseUnavailableError, TransientError, UserError
+from cl_service.image_ids import ImageId
 from cl_service.store.lock_watch import LockWatch, Watched
 from cl_service.store.sql_errors import explained
 
@@ -34,7 +35,16 @@ class Rows(list[Record]):
 
     def __init__(self, columns: Iterable[str] = (), values: Iterable[Iterable[Any]] = ()) -> None:
         self.columns = tuple(columns)
+        if "image_id" in self.columns:
+            values = map(functools.partial(_with_image_id, self.columns.index("image_id")), values)
         super().__init__(map(_record_type(self.columns)._make, values))
+
+
+def _with_image_id(place: int, row: Iterable[Any]) -> list[Any]:
+    values = list(row)
+    if type(values[place]) is int:
+        values[place] = ImageId(values[place])
+    return values
 
 
 @functools.lru_cache(maxsize=512)

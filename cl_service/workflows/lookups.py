@@ -2,8 +2,9 @@
 
 import operator
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
 from cl_service.errors import NotFoundError, UserError
 from cl_service.store.collections import CollectionRecord
@@ -22,6 +23,7 @@ def identify(database: Database, collection: CollectionRecord, image: ImageLike)
     if isinstance(image, bytes):
         return image
     if not isinstance(image, str | os.PathLike):
+        images.require_unambiguous(database, collection.collection_id, [image])
         return operator.index(image)
     if isinstance(image, str) and (
         ids := images.with_key(database, collection.collection_id, image)
@@ -36,6 +38,23 @@ def identify(database: Database, collection: CollectionRecord, image: ImageLike)
 
     data = read_file(path)
     return images.with_file(database, collection.collection_id, path, digest(data)) or data
+
+
+def by_image_id(
+    database: Database, collection: CollectionRecord, verdicts: Mapping[Any, bool | None]
+) -> dict[int, bool | None]:
+    """Verdicts that are given by id or by key. A key stands for all its images."""
+    numbers = [image for image in verdicts if not isinstance(image, str)]
+    images.require_unambiguous(database, collection.collection_id, numbers)
+    by_id: dict[int, bool | None] = {}
+    for image, verdict in verdicts.items():
+        if not isinstance(image, str):
+            by_id[operator.index(image)] = verdict
+        elif ids := images.with_key(database, collection.collection_id, image):
+            by_id |= dict.fromkeys(ids, verdict)
+        else:
+            raise NotFoundError(f"The collection {collection.name!r} has no key {image!r}.")
+    return by_id
 
 
 def resolve(database: Database, collection: CollectionRecord, image: ImageLike) -> "int | Floats":

@@ -10,7 +10,7 @@ from cl_service.errors import ConfirmationError, UserError
 
 Result = TypeVar("Result")
 
-yes_option = click.option("--yes", is_flag=True, help="Do not ask before deleting anything.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask before deleting anything.")
 
 
 def confirmed(action: Callable[[bool], Result], yes: bool) -> Result:

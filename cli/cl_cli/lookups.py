@@ -120,7 +120,7 @@ def sql(query: str) -> "Rows":
 @click.option("--collection", metavar="NAME", help="Only this collection.")
 @click.option("--failed", is_flag=True, help="List the images that failed, with the reasons.")
 @prints_rows
-def status(collection: str | None, failed: bool) -> "Rows":
+def status(collection: str | None, failed: bool) -> "Rows | None":
     """Show each collection's progress and failures.
 
     Example: conceptlearner status --failed
@@ -131,6 +131,8 @@ def status(collection: str | None, failed: bool) -> "Rows":
         rows[:] = [service.collection(collection).status()]
     if not rows:
         remark("There are no collections yet. Try `conceptlearner demo` or `conceptlearner learn`.")
+        if click.get_current_context().params["form"] == "table":
+            return None
     if failed:
         return service.failures(collection)
     for image in service.failures(collection, k=5):

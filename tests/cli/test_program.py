@@ -68,7 +68,7 @@ def test_text_stays_text_in_the_terminal_and_in_spreadsheets(database_url):
         (["rank", "floral", "--collection", "nope"], "The collections are: default"),
         (["learn", "nowhere.csv"], "nowhere.csv"),
         (["sql", "SELEC 1"], "syntax error"),
-        (["train", "--min-images", "0"], "--min-images"),
+        (["train", "--min-images", "1"], "--min-images"),
         (["search", "zzzz"], "no text side"),
         (["remove", "no-such-key"], "no-such-key"),
         (["db", "stop"], "CL_DATABASE_URL"),

@@ -1,9 +1,11 @@
 """Images' records: finding them, and moving them from `pending` to `ready` or `failed`."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, SupportsIndex
 
-from cl_service.errors import NotFoundError
+from cl_service.errors import NotFoundError, UserError
+from cl_service.image_ids import ImageId
 from cl_service.store.database import Database, Record, Rows
 
 _WAITING = {
@@ -40,6 +42,20 @@ def require_in(database: Database, collection_id: int, image_ids: list[int]) -> 
     )
     if strangers:
         raise NotFoundError(f"The collection has no image {strangers[0]}.")
+
+
+def require_unambiguous(
+    database: Database, collection_id: int, given: Iterable[SupportsIndex]
+) -> None:
+    """Refuse a plain integer that is an image's key, unless it is that image's id as well."""
+    plain = [str(operator.index(number)) for number in given if not isinstance(number, ImageId)]
+    query = """SELECT key FROM cl_store.images WHERE collection_id = %s AND key = ANY (%s)
+               GROUP BY key HAVING NOT bool_or(image_id::text = key) LIMIT 1"""
+    if plain and (key := database.value(query, [collection_id, plain])):
+        raise UserError(
+            f"{key} could be a key or an image_id. Give {key!r} for the key, or "
+            f"cl_service.ImageId({key}) for the id."
+        )
 
 
 def with_key(database: Database, collection_id: int, key: str) -> list[int]:

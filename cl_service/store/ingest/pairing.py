@@ -72,8 +72,7 @@ class Pairing:
         self._run(
             f"""INSERT INTO paired
                 SELECT DISTINCT ON (image_id) * FROM (
-                    SELECT DISTINCT ON (s.row) s.row, i.image_id,
-                           s.fingerprint = i.fingerprint AS same_content, i.key
+                    SELECT DISTINCT ON (s.row) s.row, i.image_id, {_SAME_CONTENT}, i.key
                     FROM staged s JOIN ({self._images}) i ON s.path = i.path AND {same_key}
                     WHERE ({_SAME_CONTENT}) IS NOT FALSE
                     ORDER BY s.row, i.missing, i.image_id) found
@@ -82,7 +81,7 @@ class Pairing:
         self._run("ANALYZE paired (row, image_id)")
         self._left = self._run(
             f"""CREATE TEMPORARY TABLE free_rows AS
-                SELECT row, {_FACTS} FROM staged s WHERE {FREE_ROW}"""
+                SELECT row, touched, {_FACTS} FROM staged s WHERE {FREE_ROW}"""
         )
         self._run(
             f"""CREATE TEMPORARY TABLE free_images AS
@@ -91,7 +90,7 @@ class Pairing:
         )
         self._run("ANALYZE free_rows, free_images")
         contents = ["fingerprint"] if self._reading.with_embeddings else ["size", "modified_ns"]
-        self._pair([*self._key, "name", *contents], self._alike)
+        self._pair([*self._key, "name", *contents], self._alike, "touched IS NOT TRUE")
         return self._left
 
     def count(self) -> int:
@@ -193,8 +192,10 @@ class Pairing:
 
 _OWN = "source_id = ANY (%(sources)s)"
 _FACTS = "key, name, path, size, modified_ns, fingerprint"
+# Files of one size and time may have changed places, which shows only in their being `touched`.
 _SAME_CONTENT = """coalesce(s.fingerprint = i.fingerprint,
-                            s.size = i.size AND s.modified_ns = i.modified_ns)"""
+                            s.size = i.size AND s.modified_ns = i.modified_ns
+                            AND (s.touched IS NOT TRUE OR i.digest IS NULL))"""
 _IMAGES = """
     SELECT i.*, source.keyed, e.fingerprint FROM cl_store.images i
     JOIN cl_store.sources source USING (source_id) LEFT JOIN cl_store.embeddings e USING (image_id)

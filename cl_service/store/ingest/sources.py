@@ -1,6 +1,7 @@
 """The folders and manifests that a collection has read, and how it read each."""
 
 from dataclasses import dataclass, fields
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import exists, func, select
@@ -24,6 +25,8 @@ class SourceRecord:
     """Whether format 0001 chose its key column, perhaps another than would be chosen now."""
     vectors_digest: bytes | None
     """Identifies the matrix of ready embeddings that it last came with."""
+    named_at: datetime
+    """When it was last read."""
 
 
 _COLUMNS = [sources.c[field.name] for field in fields(SourceRecord)]
@@ -36,14 +39,14 @@ def of_collection(database: Database, collection_id: int) -> list[SourceRecord]:
 
 
 def remember(database: Database, collection_id: int, origin: str, **columns: Any) -> SourceRecord:
-    """Add the source or update it, as the one that was named last."""
-    columns["named_at"] = func.clock_timestamp()
+    """Add the source, or update these columns of it."""
     new = insert(sources).values(collection_id=collection_id, origin=origin, **columns)
     upsert = new.on_conflict_do_update(index_elements=["collection_id", "origin"], set_=columns)
     return database.all(SourceRecord, upsert.returning(*_COLUMNS))[0]
 
 
-def update(database: Database, source_id: int, **columns: Any) -> None:
+def mark_read(database: Database, source_id: int, **columns: Any) -> None:
+    columns["named_at"] = func.clock_timestamp()
     database.execute(sources.update().where(sources.c.source_id == source_id).values(columns))
 
 

@@ -16,7 +16,7 @@ FREE_ROW = "NOT EXISTS (SELECT FROM paired p WHERE p.row = s.row)"
 FREE_IMAGE = "NOT EXISTS (SELECT FROM paired p WHERE p.image_id = i.image_id)"
 
 _COLUMNS = (
-    *("row", "key", "name", "path", "size", "modified_ns", "fingerprint", "refused"),
+    *("row", "key", "name", "path", "size", "modified_ns", "touched", "fingerprint", "refused"),
     *("tags", "caption", "attributes", "taken_at"),
 )
 
@@ -44,8 +44,8 @@ _CREATE_TABLES = """
     SET LOCAL work_mem = '256MB';
     CREATE TEMPORARY TABLE staged (
         row bigint, key text, name text, path text, size bigint, modified_ns bigint,
-        fingerprint bigint, refused boolean, tags text, caption text, attributes jsonb,
-        taken_at timestamp);
+        touched boolean, fingerprint bigint, refused boolean, tags text, caption text,
+        attributes jsonb, taken_at timestamp);
     CREATE TEMPORARY TABLE refused (key text, name text);
     CREATE TEMPORARY TABLE repeated_keys (key text);
     CREATE TEMPORARY TABLE paired (row bigint, image_id bigint, same_content boolean, key text)"""

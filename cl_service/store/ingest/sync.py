@@ -175,7 +175,6 @@ _UPDATE = f"""
                     WHEN s.name <> i.name AND s.path <> i.path THEN 'pending'
                     WHEN s.size IS NULL THEN i.status
                     WHEN i.size IS NULL AND i.status = 'ready' THEN 'ready'
-                    WHEN (s.size, s.modified_ns) = (i.size, i.modified_ns) THEN i.status
                     ELSE 'pending' END AS status
         FROM paired p JOIN staged s USING (row) JOIN cl_store.images i USING (image_id)),
     updated AS (

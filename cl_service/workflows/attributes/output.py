@@ -22,7 +22,8 @@ from cl_service.store.database import Database
 from cl_service.store.ingest import sources
 from cl_service.workflows.attributes import writers
 from cl_service.workflows.attributes.defining import called, named
-from cl_service.workflows.ingest.ingesting import options_for, source_options
+from cl_service.workflows.ingest import origins
+from cl_service.workflows.ingest.ingesting import source_options
 
 
 class Output:
@@ -56,7 +57,8 @@ class Output:
     def _source(self, rows: str | os.PathLike[str] | None) -> tuple[Path | Table, SourceOptions]:
         database, first = self._database, self._attributes[0]
         if rows is not None:
-            options = options_for(database, self._collection.name, Path(rows), {})
+            known = sources.of_collection(database, self._collection.collection_id)
+            options = origins.remembered_options(known, origins.absolute(rows))
             return Path(rows), source_options(options)
         if first.table_name and all(a.table_name == first.table_name for a in self._attributes):
             table = open_frame(given.whole_table(database, first.table_name))

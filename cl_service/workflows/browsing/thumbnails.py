@@ -6,7 +6,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from cl_service import cache
+from cl_service import cache, parquet_pictures
 from cl_service.errors import NotFoundError, UserError
 from cl_service.files import written_whole
 from cl_service.store.database import Database
@@ -58,7 +58,7 @@ def drop_orphans(database: Database) -> None:
 
 
 def _cache_file(image_id: int, location: str, side: int) -> Path:
-    status = None if is_remote(location) else Path(location).stat()
+    status = None if is_remote(location) else Path(parquet_pictures.file_of(location)).stat()
     version = status and (status.st_size, status.st_mtime_ns)
     digest = hashlib.sha256(repr((location, version, side)).encode()).hexdigest()[:32]
     return _folder() / digest[:2] / f"{image_id}-{digest}.jpg"

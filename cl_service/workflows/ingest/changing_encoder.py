@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pyarrow as pa
 
+from cl_service import parquet_pictures
 from cl_service.errors import ConfirmationError, UserError
 from cl_service.progress import Advance, Progress
 from cl_service.store import collections
@@ -47,7 +48,7 @@ def require_files(database: Database, collection: CollectionRecord) -> None:
     collection_id, has_model = collection.collection_id, "revision" in collection.next_encoder
     for run in images.runs(database, collection_id, "next embedding", 100_000):
         for image in images.in_run(database, collection_id, "next embedding", run.first, run.last):
-            path = image.path or "/"
+            path = parquet_pictures.file_of(image.path or "/")
             has_file = not path.startswith("/") or os.path.isfile(path)  # noqa: PTH113 (never raises)
             if image.status == "ready" and not (has_model and has_file):
                 reason = f"The image {image.key!r} has no new vector, and no file to embed."

@@ -1,8 +1,6 @@
 """One run of `ingest`: which sources it reads, with which options, and for which encoder."""
 
-import hashlib
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -24,11 +22,16 @@ from cl_service.store.exchange import queries
 from cl_service.store.ingest import images, sources
 from cl_service.store.ingest.sources import SourceRecord
 from cl_service.workflows import encoders
-from cl_service.workflows.ingest import changing_encoder, matching, ready_embeddings, syncing
+from cl_service.workflows.ingest import (
+    changing_encoder,
+    matching,
+    origins,
+    ready_embeddings,
+    syncing,
+)
 from cl_service.workflows.ingest.syncing import Changes, IngestReport
 
 _LONGEST_COLLECTION_NAME = 200
-_FRAME = "The DataFrame"
 
 
 @dataclass(frozen=True)
@@ -84,45 +87,16 @@ def trusts_private_hosts(database: Database, collection_id: int) -> bool:
     return all(source.settings.get("allow_private_hosts") for source in known)
 
 
-def options_for(
-    database: Database, name: str, origin: Path | str, given: dict[str, Any]
-) -> dict[str, Any]:
-    """The options that were given, on top of those that the source was last read with."""
-    record = _record_of(database, name, origin if isinstance(origin, str) else _absolute(origin))
-    if record is None:
-        return given
-    # A file of format 0001 whose names were its keys keeps them.
-    unrecorded = {} if record.keyed else {"key": ""}
-    return (unrecorded if record.options is None else record.options) | given
-
-
-def _record_of(database: Database, name: str, origin: str) -> SourceRecord | None:
-    # A folder that describes itself is recorded by its manifest.
-    described = (f"{origin}/metadata.{form}" for form in ("jsonl", "csv", "parquet"))
-    known = {source.origin: source for source in _known(database, name)}
-    return next((known[each] for each in (origin, *described) if each in known), None)
-
-
 def _known(database: Database, name: str) -> list[SourceRecord]:
     collection = collections.find(database, name)
     return sources.of_collection(database, collection.collection_id) if collection else []
 
 
 def _origin(database: Database, name: str, request: Request) -> str:
-    """What identifies the source. A query takes the place of the first one on its database."""
-    if request.query is None:
-        return _absolute(request.source) if isinstance(request.source, Path) else _FRAME
-    main = _query_origin(request.source_url)
-    same = (s for s in _known(database, name) if s.settings.get("query") == request.query)
-    if known := next((s for s in same if s.origin.partition(" #")[0] == main), None):
-        return known.origin
-    if request.changes.add and _record_of(database, name, main):
-        return f"{main} #{hashlib.sha256(request.query.encode()).hexdigest()[:6]}"
-    return main
-
-
-def _query_origin(url: str | None) -> str:
-    return f"The query on {queries.server_name(url)}" if url else "The query"
+    if request.query is not None:
+        known = _known(database, name)
+        return origins.of_query(known, request.query, request.source_url, request.changes.add)
+    return origins.absolute(request.source) if isinstance(request.source, Path) else origins.FRAME
 
 
 def _read_all(
@@ -133,12 +107,12 @@ def _read_all(
     total = IngestReport()
     known = sources.of_collection(database, collection.collection_id)
     # A URL given without a query brings the password of a remembered one.
-    unlocked = request.source_url and _query_origin(request.source_url)
-    if unlocked and unlocked not in (record.origin.partition(" #")[0] for record in known):
+    url = request.source_url
+    if url and not any(origins.is_query_on(record, url) for record in known):
         raise UserError("The collection has no query on that database.", "Give one with --query.")
     for record in known:
         origin, settings = record.origin, record.settings
-        if origin == _FRAME:
+        if origin == origins.FRAME:
             continue
         if matching.is_gone(record.origin):
             if request.changes.allow_missing:
@@ -159,8 +133,8 @@ def _read_all(
             request,
             source=None if "query" in settings else Path(origin),
             query=settings.get("query"),
-            source_url=request.source_url
-            if origin.partition(" #")[0] == unlocked
+            source_url=url
+            if url and origins.is_query_on(record, url)
             else settings.get("source_url"),
             embeddings=file and Path(file),
             allow_private_hosts=settings.get("allow_private_hosts", False),
@@ -173,8 +147,9 @@ def _read_all(
 def _read(
     database: Database, name: str, origin: str, request: Request, progress: Progress
 ) -> IngestReport:
-    options = options_for(database, name, origin, request.options)
-    earlier = _record_of(database, name, origin)
+    known = _known(database, name)
+    options = origins.remembered_options(known, origin) | request.options
+    earlier = origins.find(known, origin)
     folder = Path((earlier.settings.get("folder") if earlier else None) or Path.cwd())
     source = open_source(
         _rows(database, request),
@@ -189,7 +164,7 @@ def _read(
     width = None if vectors is None else vectors.shape[1]
     collection_id = _find_or_create(database, name, request, width, progress).collection_id
     with collections.writing(database, *collections.targets_of(database, collection_id)):
-        before = _record_of(database, name, source.origin)
+        before = origins.find(_known(database, name), source.origin)
         settings = dict(before.settings) if before else {}
         if _set_encoder(
             database, collections.get(database, collection_id), request, width, progress
@@ -200,7 +175,7 @@ def _read(
         if vectors is not None:
             ready_embeddings.check_width(vectors, collection.next_encoder or collection.encoder)
             is_file = isinstance(request.embeddings, Path)
-            settings["embeddings"] = _absolute(request.embeddings) if is_file else None
+            settings["embeddings"] = origins.absolute(request.embeddings) if is_file else None
         changes = request.changes
         settings["add"] = changes.add or (settings.get("add", False) and not changes.allow_missing)
         settings["allow_private_hosts"] = request.allow_private_hosts
@@ -212,7 +187,7 @@ def _read(
             collection_id,
             source.origin,
             keyed=before.keyed if before else source.keyed,
-            options=json.loads(json.dumps(options, default=_absolute)),
+            options=json.loads(json.dumps(options, default=origins.absolute)),
             settings=settings,
             keeps_keys=bool(before and before.keeps_keys and not options.get("key")),
         )
@@ -233,10 +208,6 @@ def source_options(options: dict[str, Any]) -> SourceOptions:
         listed = typed[name].split(",") if isinstance(typed[name], str) else typed[name]
         typed[name] = tuple(filter(None, listed))
     return SourceOptions(**typed)
-
-
-def _absolute(path: Any) -> str:
-    return os.path.abspath(Path(path).expanduser())  # noqa: PTH100 (links stay unresolved)
 
 
 def _ready_vectors(source: Source, given: Path | Floats | None) -> Floats | None:

@@ -69,9 +69,9 @@ def _find_moves(rows: list[FileFacts], strays: list[FileFacts], keyed: bool) -> 
         return {}
     from cl_service.vision.files import digest, read_file
 
-    candidates = defaultdict(list)
+    candidates, listed = defaultdict(list), {row.path for row in rows}
     for image in strays:
-        file = status(image.path)
+        file = None if image.path in listed else status(image.path)
         left = not file or (file.st_size, file.st_mtime_ns) != (image.size, image.modified_ns)
         # A file that was never read has no digest, and its time has to do.
         content = image.digest or (image.size, image.modified_ns)

@@ -102,7 +102,7 @@ def sync(
         with progress.bar("Reading", unit="rows") as advance:
             compared = ready if collection.images else None
             seen = _Seen()
-            batches = _with_contents(source, vectors is None, compared, seen, advance)
+            batches = _with_contents(source, record, vectors is None, compared, seen, advance)
             usable = stack.enter_context(staging.staged(database, batches))
             for line in notes.after_reading(source, seen.absent, seen.first_absent):
                 progress.note(line)
@@ -124,7 +124,7 @@ def sync(
                 with progress.bar("Storing embeddings", len(owners), "images") as advance:
                     ready_embeddings.store(database, collection, vectors, owners, advance)
     digest = digest or record.vectors_digest
-    sources.update(database, record.source_id, keyed=source.keyed, vectors_digest=digest)
+    sources.mark_read(database, record.source_id, keyed=source.keyed, vectors_digest=digest)
     return report
 
 
@@ -219,15 +219,22 @@ class _Seen:
 
 
 def _with_contents(
-    source: Source, look: bool, vectors: Floats | None, seen: _Seen, advance: Advance
+    source: Source,
+    record: SourceRecord,
+    look: bool,
+    vectors: Floats | None,
+    seen: _Seen,
+    advance: Advance,
 ) -> Iterator[pa.RecordBatch]:
     """The source's batches, with what tells their contents apart.
 
-    That is each local file's `size` and `modified_ns` if we are to look, and each vector's
-    `fingerprint`.
+    That is each vector's `fingerprint`, and if we are to look, each local file's `size`, its
+    `modified_ns`, and whether it was `touched` in any way since the source was last read.
     """
+    last_read = record.named_at.timestamp()
     for batch in source.batches(keep_refused=True):
         sizes = times = prints = pa.nulls(len(batch), pa.int64())
+        touched = pa.nulls(len(batch), pa.bool_())
         seen.add_sample(batch)
         local = pc.starts_with(batch["path"], "/")
         if look and local.true_count:
@@ -237,6 +244,7 @@ def _with_contents(
             found = list(map(matching.status, paths))
             sizes = pa.array([file and file.st_size for file in found], pa.int64())
             times = pa.array([file and file.st_mtime_ns for file in found], pa.int64())
+            touched = pa.array([file and file.st_ctime > last_read for file in found], pa.bool_())
             seen.add_absent(batch["path"].filter(pc.and_(local, sizes.is_null())))
             if inside:
                 sizes = pc.coalesce(batch["size"].cast(pa.int64()), sizes)
@@ -244,5 +252,5 @@ def _with_contents(
         if vectors is not None and len(vectors):
             prints = ready_embeddings.fingerprints(vectors, batch["row"].to_numpy())
         batch = batch.append_column("size", sizes).append_column("modified_ns", times)
-        yield batch.append_column("fingerprint", prints)
+        yield batch.append_column("touched", touched).append_column("fingerprint", prints)
         advance(len(batch))

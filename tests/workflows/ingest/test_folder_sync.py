@@ -112,6 +112,9 @@ def test_swapped_files_carry_their_ids_and_judgements(service, library, embedded
     photos, before = service.collection(), images(service)
     photos.judge("red", {before["Red/0.bmp"].image_id: False})
     red = library / "Red"
+    for file in red.iterdir():  # As unpacking an archive leaves them: of one size and one time.
+        os.utime(file, (1, 1))
+    photos.learn()
     for old, new in (("0", "2"), ("1", "0"), ("2", "1")):
         (red / f"{old}.bmp").rename(red / f"{new}.bmp")
     assert photos.learn().ingest.moved == 2

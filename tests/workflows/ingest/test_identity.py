@@ -1,8 +1,11 @@
 """Which image a row is, what a collection remembers of its sources, and what stops a run."""
 
+import shutil
+
 import numpy as np
 import pytest
 
+import cl_service
 from cl_service.errors import ConfirmationError, UserError
 from tests.commands import run
 from tests.databases import contents
@@ -147,6 +150,10 @@ def test_options_are_remembered_until_others_are_given(service, photos, tmp_path
     for command in (["learn"], ["train"], ["learn", manifest]):
         run(*command)
         assert {c.concept: c.positives for c in photos.concepts()}["teal"] == 4
+    (tmp_path / "moved").mkdir()
+    manifest = shutil.move(manifest, tmp_path / "moved" / manifest.name)
+    run("learn", manifest, "--embeddings", vectors)
+    assert service.sql("SELECT count(*) FROM cl.labels WHERE label = 'teal'") == [(4,)]
     run("learn", manifest, "--tags", "")
     assert not service.sql("SELECT 1 FROM cl.labels WHERE label = 'teal'")
     manifest.unlink()
@@ -186,3 +193,17 @@ def test_a_change_of_encoder_that_would_lose_embeddings_is_called_off(photos, pe
     assert photos.train().status[1:] == ("unnamed", 48, 48, 0, 0, 0, 4)
     done = rotated(make_pets(tmp_path / "more", ("bird",))).learn(photos, **change)
     assert done.status[1:] == ("mine/other", 48, 48, 0, 0, 0, 4)
+
+
+def test_an_integer_that_could_be_a_key_or_an_id_is_refused(service, photos, tmp_path):
+    pets = make_pets(tmp_path)
+    for n, row in enumerate(pets.rows):
+        row["sku"] = str(n)
+    pets.learn(photos)
+    for call in (photos.similar_images, photos.feedback, lambda n: photos.judge("cat", {n: True})):
+        with pytest.raises(UserError, match="7 could be a key or an image_id"):
+            call(np.int64(7))
+    assert (photos.key_of("7"), photos.key_of(cl_service.ImageId(7))) == ("7", "6")
+    best = photos.top_images("cat", 1)[0]
+    photos.judge("cat", {best.image_id: False})
+    assert said(service) == {("cat", best.key): False}

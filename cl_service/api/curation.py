@@ -62,7 +62,7 @@ class Curation(Learning):
         self._retrain()
 
     def remove_concept(self, concept: str, *, yes: bool | None = None) -> None:
-        """Delete a concept that was taught, defined or selected, with its judgements.
+        """Delete a concept that does not come from labels, with its judgements.
 
         If another collection has judged it, that takes `yes=True`. With `yes=False`, any judgement
         raises a `ConfirmationError` that says what would go.

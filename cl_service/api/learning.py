@@ -222,7 +222,7 @@ class Learning(CollectionPart):
         job_id = running.carry_out(self.database, order, self.progress, detach)
         done = running.amounts(self.database, job_id)
         status = collections.overview(self.database, self.name)[0]
-        learnt = status.concepts if "switch" in done else done.get("publish", 0)
+        learnt = status.concepts if done.keys() & {"switch", "discover"} else done.get("publish", 0)
         set_aside = max(self._set_aside() - before, 0)
         return Report(status, job_id, detach, done.get("extract", 0), learnt, ingested, set_aside)
 

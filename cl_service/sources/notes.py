@@ -7,7 +7,7 @@ from cl_service.sources.manifests import Manifest
 from cl_service.sources.source import Source
 
 _NAMES_SHOWN = 12
-_WITHOUT_LABELS = "Concepts can still be found with `discover`, or taught in `serve`."
+_WITHOUT_LABELS = "Without labels, concepts are discovered or taught."
 
 
 def before_reading(source: Source) -> Iterator[str]:

@@ -16,12 +16,12 @@ from cl_service.workflows.teaching.saving import REFIT
 from cl_service.workflows.training.duplicates import DUPLICATES
 from cl_service.workflows.training.training import DESCRIBE, FIT, PUBLISH
 
-_TRAINING = [DUPLICATES, DESCRIBE, FIT, PUBLISH, REFIT]
+_TRAINING = [DUPLICATES, DESCRIBE, FIT, PUBLISH, REFIT, *discovering.STEPS]
 # Has work only during a change of encoder.
 _SWITCH = changing_encoder.step(_TRAINING)
 
 STEPS = {
-    "learn": [PARSE, EXTRACT, _SWITCH, *_TRAINING, *discovering.STEPS, *filling.STEPS, INDEX],
+    "learn": [PARSE, EXTRACT, _SWITCH, *_TRAINING, *filling.STEPS, INDEX],
     "ingest": [PARSE, INDEX],
     "extract": [EXTRACT, INDEX],
     "train": [PARSE, _SWITCH, *_TRAINING],

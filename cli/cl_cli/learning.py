@@ -223,7 +223,7 @@ def apply(photos: "Collection", source: str, undo: bool) -> None:
 @click.command()
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @click.option("--missing", is_flag=True, help="The images that the last ingest did not find.")
-@click.option("--concept", metavar="NAME", help="A concept that was taught, defined or selected.")
+@click.option("--concept", metavar="NAME", help="A concept that does not come from labels.")
 @click.option("--all", "everything", is_flag=True, help="The whole collection.")
 @yes_option
 @with_collection

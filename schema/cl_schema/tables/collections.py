@@ -42,7 +42,7 @@ answers = Table(
     # only eight tables at a time: those saved are left for the user's own.
     Column("collection", Text, nullable=False),
     Column("source", Text, nullable=False),
-    # The source's concepts whose names the collection itself, or an earlier source, answers to.
+    # The source's concepts that give way to another source's of the same name.
     Column("hidden", ARRAY(Integer), nullable=False, server_default="{}"),
 )
 

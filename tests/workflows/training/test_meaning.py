@@ -112,6 +112,18 @@ def test_an_own_concept_hides_an_applied_one_everywhere(service, photos, tmp_pat
     assert owners("item_matches") == ["default"]
 
 
+def test_a_discovered_concept_gives_way_to_an_applied_one(service, photos, tmp_path):
+    other, untagged = service.collection("other"), make_pets(tmp_path / "other", seed=1)
+    for row in untagged.rows:
+        row["tags"] = ""
+    untagged.learn(other)
+    other.rename_label(other.discover()[0].concept, "cat")
+    other.apply("default")
+    assert [c.concept_collection for c in other.concepts() if c.concept == "cat"] == ["default"]
+    other.unapply("default")
+    assert [c.concept_collection for c in other.concepts() if c.concept == "cat"] == ["other"]
+
+
 def test_unnamed_embeddings_of_another_model_are_not_applied(service, photos, tmp_path):
     strangers = make_pets(tmp_path / "other", seed=1)
     strangers.vectors = (

@@ -33,7 +33,8 @@ def demo(encoder: str | None, form: str) -> None:
     """Learn a generated shop, and see which look gets returned.
 
     Draws product pictures with sloppy tags, learns them in the collection `demo`, and runs
-    `drivers` on the table demo_sales. All of it is made up; only the model is downloaded.
+    `drivers` on the table demo_sales and `fill` on their colours. All of it is made up; only the
+    model is downloaded.
 
     Example: conceptlearner demo
     """
@@ -44,16 +45,25 @@ def demo(encoder: str | None, form: str) -> None:
         f"\nLearnt {counted(status.concepts, 'concept')} from {counted(status.ready, 'picture')}."
     )
     remark(f"Which looks get returned?\n\n  conceptlearner {_DRIVERS} --collection demo\n")
-    rows = service.collection("demo").drivers("demo_sales", "returned", within="category")
+    photos = service.collection("demo")
+    rows = photos.drivers("demo_sales", "returned", within="category")
     print_drivers(rows, form, k=5)
     _compare_with_averages(service, rows[0].concept)
     _compare_with_tags(service, rows[0].concept)
+    remark("\nThe shop's colour column has gaps and mistakes.\n")
+    remark("  conceptlearner fill colour --collection demo\n")
+    [colour] = photos.fill("colour").attributes
+    remark(
+        f"\nFilled in {counted(colour.filled, 'blank')}. "
+        f"The pictures contradict {counted(colour.doubted, 'given colour')}."
+    )
     suggest(
         "demo",
         {
             "serve": "see the concepts, and teach a new one",
             "labels issues": "the tags that the pictures contradict",
-            "rank striped": "a concept's best pictures",
+            "attributes doubts": "the colours that they contradict",
+            "search blue dress not striped": "pictures that fit some words",
         },
     )
     remark("Or learn your own photos: conceptlearner learn FOLDER")

@@ -16,6 +16,10 @@ def test_the_pictures_reveal_what_the_tags_miss(service):
     untagged = re.search(r"(\d+) products look floral, but have no such tag +(\d+)%", outcome.err)
     assert int(untagged[1]) >= 15
     assert int(untagged[2]) >= int(re.search(r"are neither +(\d+)%", outcome.err)[1]) + 5
+    colours = service.sql("SELECT source FROM cl.item_attributes")
+    filled = sum(row.source == "predicted" for row in colours)
+    assert 60 < filled < 100
+    assert f"Filled in {filled} blanks" in outcome.err
 
     before = service.sql("SELECT image_id, concept, score FROM cl.concept_matches ORDER BY 1, 2")
     assert rows("demo")[0]["concept"] == "floral"

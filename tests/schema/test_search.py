@@ -42,6 +42,7 @@ def test_it_adds_log_probabilities_exactly_for_any_k(service, tmp_path):
         "not blue shirt": [-s["blue"], s["shirt"]],
         "blue or floral bag": [np.maximum(s["blue"], s["floral"]), s["bag"]],
         "shirt bag": [s["shirt"], s["bag"]],
+        "Blue s hirt or dr-ess": [s["blue"], np.maximum(s["shirt"], s["dress"])],
         "not florall": [-s["floral"]],
     }
     for text, parts in expected.items():

@@ -12,8 +12,12 @@ DECLARE
     bare text := btrim(words, '()');
     forms text[] := ARRAY[
         words, bare, regexp_replace(bare, '(...)(ed|ing)$', '\1e'), regexp_replace(bare, '(...)(ed|ing)$', '\1'),
-        regexp_replace(bare, '(..(.))\2(ed|ing)$', '\1'), regexp_replace(bare, '(...[^e])e?s$', '\1ed')];
+        regexp_replace(bare, '(..(.))\2(ed|ing)$', '\1'), regexp_replace(bare, '(...[^e])e?s$', '\1ed'),
+        replace(bare, ' ', '-'), regexp_replace(bare, '^([^a]) ', '\1')];
 BEGIN
+    IF bare NOT LIKE '% %' THEN  -- It reads many names, which is too slow for every run of words.
+        forms := forms || cl_store.known_name(bare, in_collection);
+    END IF;
     SELECT CASE WHEN n.detector IS NULL THEN c.name ELSE n.name END, c.visual INTO concept, visual
     FROM cl_store.answering_concepts c
     JOIN cl_store.concept_names n ON (n.collection_id, n.concept_id) = (c.source_id, c.concept_id)

@@ -14,7 +14,16 @@ from cl_service import errors
 from cl_service.api.service import Service
 from cl_service.web.guard import Guard
 from cl_service.web.rendering import ASSETS, ASSETS_PATH, MAX_UPLOAD_MB, problem, render, wants_json
-from cl_service.web.routes import concepts, history, images, review, search, status, teaching
+from cl_service.web.routes import (
+    concepts,
+    drivers,
+    history,
+    images,
+    review,
+    search,
+    status,
+    teaching,
+)
 from cl_service.web.visit import NothingLearntError
 
 # The status and the remedy for each class of error. The first that fits applies.
@@ -50,7 +59,7 @@ def create_app(
     app.state.trainings = status.Trainings()
     # The guard does the checking. This only puts the token into the OpenAPI description.
     described = [Security(HTTPBearer(auto_error=False))]
-    for section in (concepts, images, search, teaching, review, history, status):
+    for section in (concepts, images, search, teaching, review, drivers, history, status):
         app.include_router(section.api, prefix="/api", dependencies=described)
         app.include_router(section.pages, include_in_schema=False)
     app.mount(ASSETS_PATH, StaticFiles(directory=ASSETS))

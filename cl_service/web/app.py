@@ -17,6 +17,7 @@ from cl_service.web.rendering import ASSETS, ASSETS_PATH, MAX_UPLOAD_MB, problem
 from cl_service.web.routes import (
     concepts,
     drivers,
+    explore,
     history,
     images,
     review,
@@ -59,7 +60,7 @@ def create_app(
     app.state.trainings = status.Trainings()
     # The guard does the checking. This only puts the token into the OpenAPI description.
     described = [Security(HTTPBearer(auto_error=False))]
-    for section in (concepts, images, search, teaching, review, drivers, history, status):
+    for section in (concepts, explore, images, search, teaching, review, drivers, history, status):
         app.include_router(section.api, prefix="/api", dependencies=described)
         app.include_router(section.pages, include_in_schema=False)
     app.mount(ASSETS_PATH, StaticFiles(directory=ASSETS))

@@ -65,6 +65,10 @@ def build(service, images, concepts, index):
         vectors = write_inputs(folder, images, concepts, "dinov2")
         photos = service.collection()
         photos.ingest(folder / "manifest.csv", embeddings=folder / "vectors.npy", index=index)
+    service.sql(
+        """UPDATE cl_store.images SET attributes = jsonb_build_object('aisle', image_id % 12),
+                                      taken_at = date '2020-01-01' + (image_id % 1825)::integer"""
+    )
     drafts = list(rough_concepts(service, vectors))
     scoring.publish(service.database, photos.record.collection_id, drafts)
     service.sql("VACUUM ANALYZE")
@@ -92,6 +96,14 @@ def milliseconds(images, concepts, index):
                 "Search": "/search",
                 "Results of a search by image": f"/parts/search?like={image_id}",
                 "Results of a search by concept name": f"/parts/search?text={typical}",
+                "Explore": "/explore",
+                "Explore, a typical concept": f"/explore?concept={typical}",
+                "Explore, the largest concept": f"/explore?concept={largest}",
+                "Explore, with and without": f"/explore?concept={typical}&without={largest}",
+                "Explore, two large concepts": f"/explore?concept={largest}&concept=label00001",
+                "Explore, one of 12 values": '/explore?value=["aisle", "3"]',
+                "Explore, a value and a year": '/explore?value=["aisle", "3"]&since=2024-01-01',
+                "Explore, a text": f"/explore?text={typical}",
                 "Review": "/review",
                 "Review of the largest label": f"/review/label?label={largest}",
                 "Teach": "/teach",

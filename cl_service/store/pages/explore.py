@@ -1,0 +1,198 @@
+"""Images under filters that combine, and what they have in common."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from psycopg import sql
+
+from cl_service.store.collections import CollectionRecord
+from cl_service.store.database import Database, Rows
+from cl_service.store.pages.details import NamedConcept
+
+# A text ranks every image, so it filters by keeping this many.
+BEST_FOR_A_TEXT = 500
+# A collection of up to this size is counted in full. In a larger one, so many results are.
+COUNTED_IN_FULL = 10_000
+SAMPLE = 1_000
+
+_MATCH = "SELECT FROM cl_store.matches m WHERE m.image_id = i.image_id AND m.present AND"
+_CHOSEN = "image_id = ANY (%(ids)s::bigint[])"
+
+
+@dataclass(frozen=True)
+class Filters:
+    text: str = ""
+    required: list[NamedConcept] = field(default_factory=list)
+    excluded: list[NamedConcept] = field(default_factory=list)
+    category: str = ""
+    """An image must match some visual concept of this category."""
+    values: dict[str, str] = field(default_factory=dict)
+    folder: str = ""
+    since: date | None = None
+    until: date | None = None
+
+
+@dataclass(frozen=True)
+class Tally:
+    group: str
+    value: str
+    images: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    image_ids: list[int]
+    share: float
+    """Of all the results."""
+
+
+class Selection:
+    """The images that pass the filters. With a text, `hits` are the ids that its search gave."""
+
+    def __init__(
+        self, database: Database, collection: CollectionRecord, filters: Filters, hits: list[int]
+    ) -> None:
+        self._database, self._collection = database, collection
+        own = collection.collection_id
+        conditions = [f"i.collection_id = {own}", "i.status = 'ready'", *_on_images(filters)]
+        conditions += [f"EXISTS ({_MATCH} {_of(c, own)})" for c in filters.required[1:]]
+        conditions += [f"NOT EXISTS ({_MATCH} {_of(c, own)})" for c in filters.excluded]
+        if filters.category:
+            conditions.append(
+                f"""EXISTS ({_MATCH} m.concept_id IN (
+                        SELECT concept_id FROM cl_store.answering_concepts WHERE visual
+                        AND collection_id = {own} AND category = {_quoted(filters.category)}))"""
+            )
+        self._source, self._score, self._order = "cl_store.images i", "NULL::real", "image_id"
+        self._is_narrowed = bool(filters.required or filters.text)
+        if filters.required:
+            self._source += " JOIN cl_store.matches m USING (image_id)"
+            conditions += ["m.present", _of(filters.required[0], own)]
+            self._score, self._order = "m.score", "m.score DESC, image_id"
+        if filters.text:
+            listed = f"{sql.quote(hits)}::bigint[]"
+            self._source += (
+                f" JOIN unnest({listed}) WITH ORDINALITY hit (image_id) USING (image_id)"
+            )
+            self._order = "hit.ordinality"
+        self._where = " AND ".join(conditions)
+
+    def first(self, k: int) -> Rows:
+        """The best `k`, with the `score` and `probability` of the first required concept."""
+        return self._database.rows(
+            f"""SELECT image_id, {self._score} AS score,
+                       cl_store.sigmoid({self._score}) AS probability
+                FROM {self._source} WHERE {self._where} ORDER BY {self._order} LIMIT {k:d}"""
+        )
+
+    def sample(self) -> Sample:
+        """All the results, or the first in the order of a hash, whose last value tells their share.
+
+        Embeddings have an index on theirs, so that a large collection is not read to its end.
+        """
+        source, shuffled = self._source, "hashint8extended(image_id, 0)"
+        in_full = self._collection.images <= COUNTED_IN_FULL
+        if not self._is_narrowed and not in_full:
+            source, shuffled = f"{source} JOIN cl_store.embeddings USING (image_id)", "fingerprint"
+        rows = self._database.rows(
+            f"""SELECT image_id, {shuffled} AS place FROM {source} WHERE {self._where}
+                ORDER BY place LIMIT {"ALL" if in_full else SAMPLE + 1}"""
+        )
+        if in_full or len(rows) <= SAMPLE:
+            return Sample([row.image_id for row in rows], 1)
+        return Sample([row.image_id for row in rows[:-1]], rows[-1].place / 2**64 + 0.5)
+
+
+def public_query(collection: str, filters: Filters) -> str:
+    """The same images in the same order, from the public views."""
+    own = _quoted(collection)
+
+    def matching(condition: str, verb: str = "EXISTS") -> str:
+        where = f"WHERE image_id = i.image_id AND {condition}"
+        return f"{verb} (SELECT FROM cl.concept_matches\n    {where})"
+
+    lines, order = ["SELECT i.image_id, i.key, i.path, i.caption", "FROM cl.images i"], ""
+    if filters.required:
+        lines[0] += ", m.probability"
+        lines += ["JOIN cl.concept_matches m ON m.image_id = i.image_id"]
+        lines += [f"  AND m.concept = {_quoted(filters.required[0].name)}"]
+        order = "m.score DESC, "
+    if filters.text:
+        lines += [f"JOIN cl.search({_quoted(filters.text)}, {BEST_FOR_A_TEXT}, {own}) s"]
+        lines += ["  ON s.image_id = i.image_id"]
+        order = "s.score DESC, "
+    conditions = [f"i.collection = {own}", "i.status = 'ready'", *_on_images(filters)]
+    conditions += [matching(f"concept = {_quoted(c.name)}") for c in filters.required[1:]]
+    conditions += [matching(f"concept = {_quoted(c.name)}", "NOT EXISTS") for c in filters.excluded]
+    if filters.category:
+        conditions.append(
+            matching(
+                "(concept_collection, concept) IN (\n      SELECT collection, concept FROM "
+                f"cl.concepts\n      WHERE visual AND category = {_quoted(filters.category)})"
+            )
+        )
+    lines += ["WHERE " + "\n  AND ".join(conditions), f"ORDER BY {order}i.image_id;"]
+    return "\n".join(lines)
+
+
+def _on_images(filters: Filters) -> list[str]:
+    """The conditions that hold alike for the table of images and for its view."""
+    conditions = [
+        f"i.attributes ->> {_quoted(name)} = {_quoted(value)}"
+        for name, value in filters.values.items()
+    ]
+    if filters.folder:
+        conditions.append(f"starts_with(i.path, {_quoted(filters.folder.rstrip('/') + '/')})")
+    if filters.since:
+        conditions.append(f"i.taken_at >= date '{filters.since}'")
+    if filters.until:
+        conditions.append(f"i.taken_at < date '{filters.until}' + 1")
+    return conditions
+
+
+def _of(concept: NamedConcept, collection_id: int) -> str:
+    return f"m.concept_id = {concept.concept_id} AND m.collection_id = {collection_id}"
+
+
+def _quoted(text: str) -> str:
+    return sql.quote(text).strip()
+
+
+def count_concepts(database: Database, collection_id: int, ids: list[int], k: int) -> list[Tally]:
+    """The `k` commonest visual concepts of each category, and with no value the category's own."""
+    query = f"""
+        WITH shown AS (
+            SELECT image_id, category, name FROM cl_store.answering_concepts
+            JOIN (SELECT image_id, concept_id FROM cl_store.matches
+                  WHERE {_CHOSEN} AND present OFFSET 0) m USING (concept_id)
+            WHERE collection_id = %(collection)s AND visual)
+        SELECT category AS group, name AS value, images FROM (
+            SELECT category, name, count(*) AS images,
+                   row_number() OVER (PARTITION BY category ORDER BY count(*) DESC, name) AS place
+            FROM shown GROUP BY category, name) counted WHERE place <= %(k)s
+        UNION ALL
+        SELECT category, '', count(DISTINCT image_id) FROM shown GROUP BY category
+        ORDER BY images DESC, value"""
+    return database.all(Tally, query, {"collection": collection_id, "ids": ids, "k": k})
+
+
+def count_values(database: Database, ids: list[int]) -> list[Tally]:
+    """Each short value of each of the manifest's other columns, the commonest first."""
+    query = f"""SELECT a.key AS group, a.value, count(*) AS images
+                FROM cl_store.images, jsonb_each_text(attributes) a
+                WHERE {_CHOSEN} AND length(a.value) BETWEEN 1 AND 80
+                GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
+    return database.all(Tally, query, {"ids": ids})
+
+
+def count_folders(database: Database, ids: list[int]) -> dict[str, int]:
+    query = f"""SELECT left(path, -strpos(reverse(path), '/')), count(*) FROM cl_store.images
+                WHERE {_CHOSEN} AND starts_with(path, '/') GROUP BY 1"""
+    return dict(database.rows(query, {"ids": ids}))
+
+
+def count_months(database: Database, ids: list[int]) -> dict[date, int]:
+    """By each month's first day, the latest first."""
+    query = f"""SELECT date_trunc('month', taken_at)::date, count(*) FROM cl_store.images
+                WHERE {_CHOSEN} AND taken_at IS NOT NULL GROUP BY 1 ORDER BY 1 DESC"""
+    return dict(database.rows(query, {"ids": ids}))

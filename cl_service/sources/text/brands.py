@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 
 from cl_service.sources.text.english import AUDIENCES
 from cl_service.sources.text.lexicon import compound_stem
@@ -10,6 +11,7 @@ from cl_service.sources.text.words import Word, is_common_word, is_content, is_d
 _LONGEST = 5
 _FEWEST_TITLES = 3
 _MOSTLY = 0.75
+_AFTER_THE_THING = frozenset(("with", "without", "in", "at", "near", "over", "under"))
 
 _Stems = tuple[str, ...]
 
@@ -23,7 +25,12 @@ def find_brands(titles: Sequence[Sequence[Word]]) -> dict[str, bool]:
     following: dict[_Stems, Counter[str]] = defaultdict(Counter)
     written: dict[_Stems, Sequence[Word]] = {}
     for words in titles:
-        for length in range(1, min(_LONGEST, len(words) - 1) + 1):
+        # The thing itself comes later, so `Hoodie - Black` and `Kimono With Belt` have no brand.
+        subject = list(takewhile(lambda word: word.text not in _AFTER_THE_THING, words))
+        things = [
+            n for n, w in enumerate(subject) if is_content(w.bare) and not is_description(w.bare)
+        ]
+        for length in range(1, min(_LONGEST, max(things, default=0)) + 1):
             if _is_audience(words[length - 1]) or words[length - 1].text in ",;:|-(/":
                 break
             opening = tuple(word.stem for word in words[:length])

@@ -5,7 +5,13 @@ from itertools import takewhile
 from cl_service.sources.text import english
 from cl_service.sources.text.labels import normalise, stem
 from cl_service.sources.text.lexicon import Lexicon
-from cl_service.sources.text.words import base_form, is_adjective, is_known_name, lemma
+from cl_service.sources.text.words import (
+    base_form,
+    is_adjective,
+    is_common_word,
+    is_known_name,
+    lemma,
+)
 
 _LISTED = {
     stem(word): category
@@ -53,6 +59,12 @@ def categorise(name: str, lexicon: Lexicon, label: str | None = None) -> str:
     if is_known_name(last):
         return "name"
     return "other" if role == "modifier" or last in english.SUFFIXES else "thing"
+
+
+def is_unknown(name: str) -> bool:
+    """Whether a name has a word that English lacks, so that it may be a brand or a place."""
+    words = normalise(name).split()
+    return any(w.isascii() and w.isalpha() and len(w) > 3 and not is_common_word(w) for w in words)
 
 
 def _of_word(word: str, role: str | None) -> str:

@@ -1,7 +1,7 @@
 """Finding, in a collection's own captions, the words that belong together and how each is used."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -25,6 +25,7 @@ from cl_service.sources.text.words import (
     is_content,
     is_description,
     is_english,
+    is_known_name,
     lemma,
     split_words,
     without_places,
@@ -141,6 +142,8 @@ def _pairs(sentences: Sequence[_Sentence], lexicon: Lexicon, verbs: set[str]) ->
     found = Lexicon()
     for key, count in together.items():
         first, *link, last = run = examples[key]
+        if count < _FEWEST_USES and "".join(key) not in uses:
+            continue
         joined = compound_stem([word for unit in run for word in unit.words])
         if not link and uses[joined] >= count and as_noun[key] and is_content(joined):
             found.compounds[joined] = []  # Another spelling of a word: `skate board`.
@@ -225,11 +228,17 @@ def _heads(
     }
 
 
+def _is_unusual(unit: Unit) -> bool:
+    """Whether a unit after `by` is a maker, and no place as in `House By Lake`."""
+    return len(unit.words) > 1 or not is_common_word(unit.text)
+
+
 def _roles(sentences: Sequence[_Sentence], lexicon: Lexicon, verbs: set[str]) -> dict[str, str]:
     uses: Counter[str] = Counter()
     as_head: Counter[str] = Counter()
     as_name: Counter[str] = Counter()
     as_piece: Counter[str] = Counter()
+    makers: dict[str, list[str]] = defaultdict(list)
     for sentence in sentences:
         units = lexicon.units(sentence.line, sentence.words)
         heads = _heads(sentence, units, lexicon, verbs)
@@ -238,12 +247,20 @@ def _roles(sentences: Sequence[_Sentence], lexicon: Lexicon, verbs: set[str]) ->
             first = unit.words[0]
             uses[unit.stem] += is_content(unit.text)
             if sentence.is_title:
-                as_name[unit.stem] += unit.stem not in heads and not is_common_word(first.bare)
+                if place and units[place - 1].text == "by" and _is_unusual(unit):
+                    as_name[unit.stem] += 1
+                elif unit.stem not in heads and not is_common_word(first.bare):
+                    makers[unit.stem].append(units[0].stem)
             else:
                 as_name[unit.stem] += place > 0 and sentence.shows_case and first.capital
             if len(unit.words) > 1:
                 free = lexicon.compounds[unit.stem]
                 as_piece.update(word.stem for word in unit.words if word.stem not in free)
+    # An unknown word that few brands use names a model. One that many use is a style: `bodycon`.
+    for key, used_by in makers.items():
+        brands = set(used_by)
+        if is_known_name(key) or (len(brands) <= 2 and brands <= lexicon.roles.keys()):
+            as_name[key] += len(used_by)
     common = {key: count for key, count in uses.items() if count >= _FEWEST_USES}
     pieces = [
         key

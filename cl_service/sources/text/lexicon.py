@@ -43,19 +43,8 @@ class Lexicon:
         while start < len(words):
             first = words[start]
             unit = Unit(first.text, first.stem, (first,))
-            letters = _letters(first.stem)
-            for stop in range(start + 1, len(words)):
-                # A stem has its two colours in either order.
-                if letters not in self._beginnings and (
-                    stop > start + 2 or first.bare not in COLOURS
-                ):
-                    break
-                if words[stop].text == ".":
-                    continue
-                letters += _letters(words[stop].stem)
-                if letters not in self._beginnings and first.bare not in COLOURS:
-                    break
-                key = compound_stem(run := words[start : stop + 1])
+            for stop in self._possible_ends(words, start):
+                key = compound_stem(run := words[start:stop])
                 # Only a name goes on after a full stop: `St. Louis`.
                 if key in self.compounds and (
                     self.roles.get(key) == "name" or all(word.text != "." for word in run)
@@ -88,13 +77,21 @@ class Lexicon:
         units = self.units(line, words)
         return [{*self.labels(units, True)}, *((unit.stem, self.is_name(unit)) for unit in units)]
 
+    def _possible_ends(self, words: Sequence[Word], start: int) -> Iterator[int]:
+        letters = words[start].stem
+        if letters in COLOURS and start + 2 < len(words) and words[start + 1].stem == "and":
+            yield start + 3  # A stem has its two colours in either order.
+        for stop in range(start + 1, len(words)):
+            if words[stop].text != ".":
+                letters += words[stop].stem or " "
+                if letters not in self._beginnings:
+                    return
+                yield stop + 1
+
     @cached_property
     def _beginnings(self) -> set[str]:
-        return {key[:n] for key in map(_letters, self.compounds) for n in range(1, len(key) + 1)}
-
-
-def _letters(key: str) -> str:
-    return key.replace(" ", "") or " "
+        keys = [key.replace(" ", "") for key in self.compounds]
+        return {key[:n] for key in keys for n in range(2, len(key) + 1)}
 
 
 def compound_stem(words: Sequence[Word]) -> str:

@@ -21,8 +21,8 @@ _PLACES_OF_SUBJECTS = frozenset(
 # Without what follows, these verbs say nothing of their subject: `man looking`, `dressed man`.
 _INCOMPLETE = frozenset(
     """
-    appear attempt carry come cover dress fill hold line load look perform prepare surround top try
-    wear
+    appear attempt carry catch chase come cover do dress fill get give go grab have hit hold line
+    load look make perform prepare pull push put show surround take throw top touch try use wear
     """.split()  # noqa: SIM905
 )
 _NOT_PLACES = frozenset(("about", "as", "for", "into", "like", "of", "to"))
@@ -66,6 +66,8 @@ def phrases_of(token: Token) -> Iterator[Phrase]:
     head = token.head
     if token.dep_ in ("amod", "compound", "nmod") and head.pos_ in NOUNS:
         for modifier in (token, *(other for other in token.conjuncts if other.i < head.i)):
+            if modifier.lower_.endswith("ed") and base_form(modifier.lower_) in _INCOMPLETE:
+                continue  # A `snow covered hill` is no covered hill.
             is_noun = modifier.dep_ != "amod" and modifier.pos_ in NOUNS
             yield modified(head.lower_, modifier.lower_, "NN" if is_noun else "AMOD")
     elif token.dep_ == "acomp" and head.pos_ == "AUX":
@@ -84,7 +86,7 @@ def phrases_of(token: Token) -> Iterator[Phrase]:
                     subject.lower_,
                     "NSUBJPASS",
                 )
-            elif not any(child.dep_ in ("dobj", "xcomp") for child in token.children):
+            else:
                 yield acting(subject.lower_, _word(token))
 
 

@@ -14,6 +14,7 @@ class Categorised(NamedTuple):
     concept_id: int
     stem: str
     name: str
+    kind: str
     category: str
     category_chosen: bool
 

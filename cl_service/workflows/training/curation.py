@@ -225,7 +225,7 @@ class _Curator:
             {ids[key]: name for key, name in heads.items()},
             {alias: ids.get(key) for alias, key in aliases.items()},
         )
-        categorising.assign(database, collection_id, [ids[key] for key in heads])
+        categorising.assign(database, collection_id)
         judging.refresh(database, judgements.images_asked_about(database, collection_id))
         collections.restamp(database, collection_id, "labels")
 

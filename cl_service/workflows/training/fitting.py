@@ -11,7 +11,6 @@ from scipy.sparse import csr_array
 from scipy.special import expit
 
 from cl_service.arrays import Bools, Floats, Ints
-from cl_service.sources.text.categories import categorise
 from cl_service.sources.text.labels import spellings
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Record
@@ -19,8 +18,7 @@ from cl_service.store.ingest import labels
 from cl_service.store.training import categories
 from cl_service.store.training.concepts import Draft
 from cl_service.workflows import encoders
-from cl_service.workflows.ingest.parsing import load_lexicon
-from cl_service.workflows.training import vocabulary
+from cl_service.workflows.training import categorising, vocabulary
 from cl_service.workflows.training.options import TrainOptions
 
 if TYPE_CHECKING:
@@ -89,12 +87,11 @@ class Fitter:
     @cached_property
     def _proper_names(self) -> Bools:
         """(L,) whether each term is a brand, a place or the like."""
-        collection_id = self._collection.collection_id
-        lexicon = load_lexicon(self._database, collection_id)
-        stored = categories.of_collection(self._database, collection_id)
+        stored = categories.of_collection(self._database, self._collection.collection_id)
         chosen = {concept.stem: concept.category for concept in stored if concept.category_chosen}
-        found = [chosen.get(t.stem) or categorise(t.name, lexicon, t.stem) for t in self.terms]
-        return np.array([category == "name" for category in found], bool)
+        found = categorising.find(self._database, self._collection, self.terms)
+        pairs = zip(self.terms, found, strict=True)
+        return np.array([chosen.get(term.stem, own) == "name" for term, own in pairs], bool)
 
     @cached_property
     def _learner(self) -> "RobustLearner | PaperLearner":

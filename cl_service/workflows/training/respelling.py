@@ -8,7 +8,7 @@ from cl_service.store.database import Database, Record
 from cl_service.store.judging import judgements
 from cl_service.store.judging import rules as stored_rules
 from cl_service.store.training import concepts, stems
-from cl_service.workflows.training import categorising, curation
+from cl_service.workflows.training import curation
 
 
 def respell(database: Database, collection_id: int) -> None:
@@ -34,7 +34,6 @@ def respell(database: Database, collection_id: int) -> None:
         kept = [rule for rule in log if rule.target or stem(rule.subject) not in active]
         stored_rules.replace(database, collection_id, kept)
         curation.reapply(database, collection_id)
-        categorising.assign(database, collection_id)
 
 
 def _precedence(state: Record) -> tuple[bool, bool, int, int]:

@@ -76,7 +76,7 @@ def publish_batch(
             if target_id != collection_id:
                 rescore(database, target_id, changed, lambda amount: None)
         _relate(database, collection_id, everyone)
-        categorising.assign(database, collection_id, concept_ids)
+        categorising.assign(database, collection_id)
     quality.record_changes(database, collection_id, moved)
     return concept_ids
 

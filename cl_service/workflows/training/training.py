@@ -31,11 +31,15 @@ def _plan_describe(job: Job) -> Iterator[tuple[Payload, int]]:
     if _is_due(job) and (fitter := _fitter(job)).uses_text:
         new = encoders.unembedded(job.database, job.collection, [t.name for t in fitter.terms])
         yield from _tasks(term.stem for term in fitter.terms if term.name in new)
+        examples = categorising.examples_for(fitter.terms)
+        if missing := sorted(encoders.unembedded(job.database, job.collection, examples)):
+            yield {"stems": [], "examples": missing}, len(missing)
 
 
 def _describe(job: Job, payload: Payload, advance: Advance) -> None:
     fitter = _fitter(job)
     names = [fitter.terms[column].name for column in _columns(fitter, payload["stems"])]
+    names += payload.get("examples", [])
     for start in range(0, len(names), 16):
         advance(len(encoders.embed_labels(job.database, job.collection, names[start : start + 16])))
 
@@ -75,7 +79,8 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
         del fitter
         _gathered.cache_clear()
         published = scoring.publish_batch(database, collection_id, _BATCH, advance)
-        categorising.assign(database, collection_id)
+        if not published:  # The lexicon may have changed all the same.
+            categorising.assign(database, collection_id)
         collections.update(
             database,
             collection_id,

@@ -106,6 +106,7 @@ def test_phrases_are_made_of_compounds(shop, album, parser):
         ("Pack of 3 Grey Socks", {"grey sock"}),
         ("A dog runs through the grass.", {"dog running", "running through grass"}),
         ("A man is holding a cup.", {"holding cup"}),
+        ("A boy is making a cake.", {"making cake"}),
     ],
 )
 def test_phrases_read_as_english(parser, caption, phrases):
@@ -128,3 +129,23 @@ def test_phrases_read_as_english(parser, caption, phrases):
 def test_categories_without_captions(category, names):
     found = {name: categorise(name, Lexicon()) for name in names.split(", ")}
     assert found == dict.fromkeys(found, category)
+
+
+def test_unusual_things_and_styles_are_no_names():
+    titles = [
+        f"Kurta With {trim} In {colour}"
+        for trim, colour in product(("Belt", "Lace"), ("Red", "Tan"))
+    ]
+    titles += [
+        f"{brand} Women Bodycon {kind}"
+        for brand, kind in product(BRANDS, ("Dress", "Top", "Skirt"))
+    ]
+    lexicon = find_lexicon(titles)
+    assert "name" not in (categorise("kurta", lexicon), categorise("bodycon", lexicon))
+
+
+def test_a_maker_after_by_is_a_name():
+    titles = [
+        f"{colour} {kind} by Ada Quist" for colour, kind in product(("Red", "Tan"), ("Mug", "Jug"))
+    ]
+    assert categorise("ada quist", find_lexicon(titles)) == "name"

@@ -7,7 +7,7 @@ import pytest
 
 from cl_service.sources.text.captions import load_parser
 from tests.commands import rows, run
-from tests.data import require
+from tests.data import ENCODERS, require
 from tests.pets import Pets, judge, look, make_pets, said
 
 BRANDS = ("North Quay", "Zorvik", "Ada & Olle")
@@ -134,3 +134,12 @@ def test_concepts_of_an_earlier_release_fall_together(service, tmp_path):
         ("t-shirt", "cat1"): True,
         ("red dress", "cat2"): True,
     }
+
+
+def test_the_text_side_tells_names_from_things_among_unknown_tags(service, tmp_path):
+    tags = ("uniqlo", "kauai", "lehenga", "cat", "dog", "hat")
+    pets = make_pets(tmp_path, tags, each=5)
+    pets.vectors = np.array([look(row["tags"], n, 768) for n, row in enumerate(pets.rows)])
+    pets.learn(service.collection(), encoder=ENCODERS["siglip2"])
+    names = {name for name, row in concepts(service).items() if row.category == "name"}
+    assert names == {"uniqlo", "kauai"}

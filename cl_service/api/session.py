@@ -28,21 +28,32 @@ class Session:
         """The images to judge next: the same ones until something is judged or skipped."""
         return self._teacher.ask(k)
 
-    def label(self, judgements: Mapping[Any, bool | None], *, rest: bool | None = None) -> int:
+    @property
+    def state(self) -> str:
+        """Changes with each round. A write that gives it as `seen` is refused once it has."""
+        return self._teacher.state
+
+    def label(
+        self,
+        judgements: Mapping[Any, bool | None],
+        *,
+        rest: bool | None = None,
+        seen: str | None = None,
+    ) -> int:
         """Say, as one round, whether each image (an id or a key) is relevant. None skips it.
 
         `rest` judges all others of the latest batch. A new answer replaces an earlier one. If the
         session corrects a concept or has been saved, its matches change at once.
         """
-        return self._teacher.record(judgements, rest)
+        return self._teacher.record(judgements, rest, seen)
 
     def skip(self, *images: Any) -> int:
         """Pass over images: they teach nothing and are not asked about again."""
         return self.label(dict.fromkeys(images))
 
-    def undo(self) -> Rows:
+    def undo(self, *, seen: str | None = None) -> Rows:
         """Take back the latest round, and return what it said."""
-        return self._teacher.undo()
+        return self._teacher.undo(seen)
 
     def ranking(self, k: int | None = 100) -> Rows:
         """The best images. Those judged relevant come first, and those judged irrelevant last."""
@@ -63,6 +74,7 @@ class Session:
         """Make a concept of the ranking. Returns its `concept`, `kind`, `positives` and `matches`.
 
         Without a name it updates the concept that the session corrects or was last saved as.
+        Under another name, that concept loses the answers given since the last save.
         `replace` allows the name of another concept that a person made, and deletes its
         judgements; `yes` is as for `remove_concept`.
         """

@@ -41,7 +41,7 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 lasting = _is_asset(scope["path"]) and message["status"] == 200
-                caching = "max-age=31536000, immutable" if lasting else "private, no-cache"
+                caching = "max-age=31536000, immutable" if lasting else "no-store"
                 headers.setdefault("Cache-Control", caching)
             await send(message)
 
@@ -64,12 +64,17 @@ class Guard:
 
         # Browsers share cookies between ports, so two servers must not use one name.
         cookie = f"cl_token_{port}"
-        if self._is_token(request.query_params.get("token", "").strip()):
+        # People paste the whole link into the form.
+        typed = request.query_params.get("token", "").rpartition("token=")[2].strip()
+        if self._is_token(typed):
             return None if wants_json(request) else self._sign_in(request, cookie)
-        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+        scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
+        bearer = credentials.strip() if scheme.lower() == "bearer" else ""
         if self._is_token(request.cookies.get(cookie, "")) or self._is_token(bearer):
             return None
         message = "Open the link that `conceptlearner serve` printed, or give its token."
+        if typed or bearer:
+            message = f"That is not the token, which changes when the server restarts. {message}"
         return problem(request, 401, message, {"WWW-Authenticate": "Bearer"})
 
     def _is_token(self, given: str) -> bool:

@@ -36,12 +36,16 @@ def problem(
     message = without_secrets(message)
     if wants_json(request) or request.scope["path"].startswith("/parts/"):
         return JSONResponse({"detail": message}, status, headers)
-    collection = request.query_params.get("collection")
-    page = render("problem.html", status=status, message=message, collection=collection)
+    query = [item for item in request.query_params.multi_items() if item[0] != "token"]
+    # A link to the concepts of a collection whose gallery has just failed would lead nowhere.
+    collection = None if request.scope["path"] == "/" else dict(query).get("collection")
+    page = render(
+        "problem.html", status=status, message=message, collection=collection, query=query
+    )
     return HTMLResponse(page.body, status, headers)
 
 
-def _counted(number: int, noun: str, plural: str | None = None) -> str:
+def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
@@ -64,9 +68,10 @@ _templates = Environment(
 _templates.globals.update(max_upload_mb=MAX_UPLOAD_MB, static=ASSETS_PATH)
 _templates.filters |= {
     "as_text": _as_text,
-    "counted": _counted,
+    "counted": counted,
     "log1p": math.log1p,
     "number": "{:,}".format,
     "percent": _percent,
+    "score": "{:z.1f}".format,
     "shell_word": shlex.quote,
 }

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 from typing import Annotated, Any
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from fastapi import Depends, Path, Query, Request
 from pydantic import Field
 from starlette.responses import HTMLResponse
 
+from cl_service import authors
 from cl_service.api.collection import Collection
 from cl_service.api.service import Service
 from cl_service.errors import NotFoundError
@@ -17,6 +18,7 @@ from cl_service.web.rendering import render
 from cl_service.workflows.browsing.tiles import DEEPEST
 
 LARGEST_ID = 2**63 - 1
+_LONGEST_NAME = 60
 
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 ImageId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
@@ -40,6 +42,8 @@ class Visit:
         self.service: Service = request.app.state.service
         self.database = self.service.database
         self.wanted = wanted or request.app.state.collection
+        given = unquote(request.cookies.get("cl_author", ""))
+        self.author = "".join(filter(str.isprintable, given)).strip()[:_LONGEST_NAME] or None
         self._path: str = request.scope["path"]
 
     @cached_property
@@ -67,13 +71,16 @@ class Visit:
         """Render the template. At `/parts/NAME`, a page gives only its `parts/NAME.html`."""
         if self._path.startswith("/parts/") and not template.startswith("parts/"):
             template = f"{self._path[1:]}.html"
-        return render(
-            template, link=self.link, collection=self.record.name, collections=self.names, **values
-        )
+        values |= {"collection": self.record.name, "collections": self.names}
+        return render(template, link=self.link, author=self.author, **values)
 
 
 async def _visit(request: Request, collection: str | None = None) -> Visit:
-    return Visit(request, collection)
+    visit = Visit(request, collection)
+    # A script with the token speaks for whoever started the server. A browser never does.
+    if visit.author or "authorization" not in request.headers:
+        authors.visitor.set(visit.author)
+    return visit
 
 
 Here = Annotated[Visit, Depends(_visit)]

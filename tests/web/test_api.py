@@ -130,8 +130,13 @@ def test_review_lists_the_open_issues_and_corrections_reach_training(site, shop)
         )
         return {(one["image"]["image_id"], one["issue"]) for one in found}
 
-    in_sql = {(row.image_id, row.issue) for row in shop.photos.label_issues("floral", k=None)}
-    assert listed() == in_sql
+    issues = shop.photos.label_issues("floral", k=None)
+    files = dict(shop.service.sql("SELECT image_id, path FROM cl.images"))
+    in_sql = listed()
+    assert in_sql < {(row.image_id, row.issue) for row in issues}
+    assert sorted(files[image_id] for image_id, _ in in_sql) == sorted(
+        {files[row.image_id] for row in issues}
+    )
     missing = listed(issue="missing")
     assert missing
     assert missing == {pair for pair in in_sql if pair[1] == "missing"}
@@ -230,7 +235,7 @@ def test_every_json_route_is_described(site):
 
 def test_empty_states_say_what_to_do(service, tmp_path):
     with served(service) as site:
-        for path in ("/", "/search", "/teach", "/review", "/status"):
+        for path in ("/", "/search", "/teach", "/review", "/history", "/merges", "/status"):
             assert "conceptlearner demo" in site.get(path).text
         site.get("/api/concepts", 404)
 
@@ -240,9 +245,9 @@ def test_empty_states_say_what_to_do(service, tmp_path):
         np.save(made.embeddings, vectors)
         service.collection("first").ingest(made.manifest, embeddings=made.embeddings)
         assert "Teach a concept" in site.get("/").text
-        assert "Nothing to review" in site.get("/review").text
+        assert "Nothing to review yet" in site.get("/review").text
         [failure] = site.json("/failures")["files"]
-        assert failure["error"] in site.get("/status").text
+        assert failure["error"] in site.get("/parts/status").text
         assert failure["error"] in site.get(f"/images/{failure['image_id']}").text
 
 
@@ -252,3 +257,25 @@ def test_empty_states_say_what_to_do(service, tmp_path):
 def test_a_part_is_not_a_whole_page(site, part):
     text = site.get(f"/parts/{part}", label="floral", name="floral", like=1, start=1).text
     assert "<main" not in text
+
+
+def test_a_key_is_found_in_any_case_or_said_to_be_missing(site):
+    assert 'id="item"' in site.get("/search", text="0007-xl").text
+    missing = site.get("/search", text="0007-XS").text
+    assert "No such key" in missing
+    assert 'id="results"' not in missing
+    assert 'id="results"' in site.get("/search", text="0007-XS", words=1).text
+
+
+def test_applied_concepts_that_occur_come_first(shop, tmp_path):
+    made = make_shop(tmp_path, products=40, seed=5)
+    shoes = [n for n, row in enumerate(made.rows) if made.truth[row["sku"]] == {"shoe"}]
+    rows = [{"sku": n, "image": made.rows[n]["image"]} for n in shoes]
+    manifest, embeddings = write_manifest(tmp_path, rows, made.vectors[shoes])
+    shop.service.collection("shoes").ingest(manifest, embeddings=embeddings)
+    shop.service.collection("shoes").apply("default")
+    with served(shop.service, collection="shoes") as site:
+        first, *others = site.json("/concepts")["concepts"]
+        assert (first["name"], first["applied_from"], first["occurs"]) == ("shoe", "default", True)
+        assert not next(card for card in others if card["name"] == "bag")["occurs"]
+        assert "no match here" in site.get("/").text

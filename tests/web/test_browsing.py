@@ -98,22 +98,22 @@ def test_an_image_shows_where_its_concepts_are(visit, service, ingest_catalogue)
 
 def test_review_by_keyboard_and_in_bulk(visit, site, shop):
     def said():
-        return dict(shop.service.sql("SELECT image_id, present FROM cl.judgements"))
+        """On the images in the list. A variant with the same picture shares the judgement."""
+        judged = shop.service.sql("SELECT image_id, present FROM cl.judgements")
+        return {image_id: present for image_id, present in judged if image_id in listed}
 
     def after(action):
         with page.expect_response(re.compile("/api/judgements")):
             action()
         return said()
 
-    # A variant shares its product's picture, and so would share its judgements.
-    shop.photos.remove_images(*(key for key in shop.truth if key.endswith("-XL")))
     page = visit(site)
     follow(page.get_by_role("link", name="Review"))
     page.get_by_label("Kind of issue").select_option("missing")
     page.wait_for_url(re.compile("issue=missing"))
     expect(page.locator(".suggestion .doubtful")).to_have_count(0)
     follow(page.get_by_label("See all for floral"))
-    first, second, *_ = shown(page, ".suggestion")
+    first, second, *_ = listed = shown(page, ".suggestion")
     assert after(lambda: page.keyboard.press("y")) == {first: True}
     assert after(lambda: page.keyboard.press("n")) == {first: True, second: False}
     assert after(lambda: page.keyboard.press("u")) == {first: True}
@@ -184,3 +184,49 @@ def test_a_concept_is_renamed_hidden_or_deleted_on_its_page(visit, site, shop):
         page.get_by_role("button", name=f"Rename or {action}").click()
         follow(page.get_by_role("button", name=f"{action} it"))
         assert name not in [row.concept for row in shop.photos.concepts()]
+
+
+def test_the_gallery_has_categories_and_precision(visit, site, shop):
+    check = shop.photos.spot_check("blue")
+    check.label({row.image_id: place < 3 for place, row in enumerate(check.next(4))})
+    page = visit(site)
+    page.get_by_role("radio", name="Colours").check()
+    page.wait_for_url(re.compile("category=colour"))
+    page.reload()
+    expect(page.locator(".card")).to_have_text([re.compile(r"blue.*75% checked", re.DOTALL)])
+    follow(page.locator(".card"))
+    [estimate] = [row.estimated_precision for row in shop.photos.quality() if row.concept == "blue"]
+    expect(page.locator("#quality")).to_contain_text(f"Estimated{min(estimate, 0.99):.0%}")
+    expect(page.locator("#quality")).to_contain_text("19% to 99%")
+
+
+def test_discovered_groups_are_named_in_the_gallery(visit, service, tmp_path):
+    made = make_shop(tmp_path, products=120)
+    bare = [{"sku": row["sku"], "image": row["image"]} for row in made.rows]
+    manifest, embeddings = write_manifest(tmp_path, bare, made.vectors)
+    service.collection().ingest(manifest, embeddings=embeddings)
+    service.collection().discover()
+    with served(service) as site:
+        page = visit(site)
+        page.get_by_label("What group 1 shows").fill("Summer")
+        page.keyboard.press("Enter")
+        expect(page.locator(".toast")).to_contain_text("Renamed")
+        unnamed = site.json("/concepts", category="unnamed")["concepts"]
+        assert {card["name"] for card in unnamed} == {
+            row.concept for row in service.collection().concepts()
+        } - {"summer"}
+        assert site.json("/concept", name="summer")["kind"] == "discovered"
+
+
+def test_a_sessions_controls_are_in_view_and_uncovered_at_any_width(visit, site, shop):
+    page = visit(site)
+    for session, controls in (
+        (shop.photos.feedback(concept="floral"), ["#save", "[data-teach]"]),
+        (shop.photos.spot_check("floral"), ["#precision", "[data-teach]"]),
+    ):
+        page.goto(f"/teach/{session.session_id}")
+        for width in (390, 1024, 1280):
+            page.set_viewport_size({"width": width, "height": 760})
+            for control in (*controls, "#next"):
+                expect(page.locator(control)).to_be_in_viewport(ratio=1)
+                page.locator(control).click(trial=True)

@@ -6,9 +6,10 @@ Callers that write hold `collections.writing`.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import ColumnElement, Text, delete, exists, func, insert, literal, select
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from cl_schema.tables.collections import collections
 from cl_schema.tables.concepts import concepts
@@ -16,8 +17,15 @@ from cl_schema.tables.images import images
 from cl_schema.tables.judgements import judgement_history as history
 from cl_schema.tables.judgements import judgements, picture_images, pictures
 from cl_service.authors import current_author
+from cl_service.errors import NotFoundError
 from cl_service.store.database import Database, Rows
 from cl_service.store.training import matches
+
+_later = history.alias("later")
+# An answer that nobody has taken back.
+_STANDING = history.c.takes_back.is_(None) & ~exists().where(
+    _later.c.takes_back == history.c.judgement_id
+)
 
 
 @dataclass(frozen=True)
@@ -48,28 +56,104 @@ class Judgement(NamedTuple):
     author: str | None
 
 
-def append(database: Database, question: Question, verdicts: Mapping[int, bool | None]) -> None:
+def append(
+    database: Database,
+    question: Question,
+    verdicts: Mapping[int, bool | None],
+    session_id: int | None,
+) -> None:
     """Add answers on images that have their pictures."""
     database.execute(
         """INSERT INTO cl_store.judgement_history
-               (picture_id, concept_collection_id, labels, concept, key, present, author)
-           SELECT picture_id, %(collection_id)s, %(labels)s, %(concept)s, key, present, %(author)s
+               (picture_id, concept_collection_id, labels, concept, key, present, author,
+                session_id)
+           SELECT picture_id, %(collection_id)s, %(labels)s, %(concept)s, key, present, %(author)s,
+                  %(session)s
            FROM unnest(%(images)s::bigint[], %(present)s::boolean[])
                WITH ORDINALITY given (image_id, present, place)
            JOIN cl_store.picture_images USING (image_id) JOIN cl_store.images USING (image_id)
            ORDER BY present IS NOT NULL, place""",
         vars(question)
-        | {"author": current_author(), "images": list(verdicts), "present": [*verdicts.values()]},
+        | {"author": current_author(), "session": session_id}
+        | {"images": list(verdicts), "present": [*verdicts.values()]},
     )
 
 
+def take_back(database: Database, judgement_ids: list[int]) -> None:
+    """Cancel those of these answers that still stand."""
+    _append_like(database, judgement_ids, _STANDING, takes_back=history.c.judgement_id)
+
+
+def repeat(database: Database, judgement_ids: list[int]) -> None:
+    """Give answers that were taken back again, unless they have been given since."""
+    same = [_later.c[name] == history.c[name] for name in ("picture_id", "labels", "present")]
+    given = exists().where(*same, _later.c.judgement_id > history.c.judgement_id)
+    due = history.c.present.is_not(None) & ~_STANDING & ~given
+    _append_like(database, judgement_ids, due, present=history.c.present)
+
+
+def _append_like(
+    database: Database, judgement_ids: list[int], condition: ColumnElement[bool], **columns: Any
+) -> None:
+    """Add a row of the current author's on the picture and the question of each of these."""
+    copied = ("picture_id", "concept_collection_id", "labels", "concept", "key")
+    columns |= {name: history.c[name] for name in copied}
+    columns["author"] = literal(current_author(), Text)
+    rows = select(*columns.values()).where(
+        history.c.judgement_id == func.any(judgement_ids), condition
+    )
+    database.execute(
+        insert(history).from_select(list(columns), rows.order_by(history.c.judgement_id))
+    )
+
+
+def images_of(database: Database, collection_id: int, judgement_ids: list[int]) -> list[int]:
+    """The images that these answers hold for. All must have been given in the collection."""
+    chosen = history.c.judgement_id == func.any(judgement_ids)
+    own = (
+        select(history.c.picture_id)
+        .join(pictures)
+        .where(chosen, pictures.c.collection_id == collection_id)
+    )
+    found = database.values(own)
+    if len(found) < len(set(judgement_ids)):
+        raise NotFoundError("That answer is not in this collection's history.")
+    return database.values(
+        select(picture_images.c.image_id).where(picture_images.c.picture_id == func.any(found))
+    )
+
+
+def given_in(
+    database: Database, session_id: int, image_ids: list[int], after: datetime | None = None
+) -> dict[int, list[int]]:
+    """The ids of a session's standing answers on each image that has any, oldest first."""
+    shown, ids = picture_images.c.image_id, history.c.judgement_id
+    query = (
+        select(shown, func.array_agg(aggregate_order_by(ids, ids)))
+        .join(history, history.c.picture_id == picture_images.c.picture_id)
+        .where(shown == func.any(image_ids), history.c.session_id == session_id, _STANDING)
+        .group_by(shown)
+    )
+    if after:
+        query = query.where(history.c.judged_at > after)
+    return dict(database.rows(query)) if image_ids else {}
+
+
+def in_force(database: Database, concept_id: int, image_ids: list[int]) -> dict[int, bool]:
+    """The concept's judgements on those of these images that have one."""
+    query = select(judgements.c.image_id, judgements.c.present).where(
+        judgements.c.concept_id == concept_id, judgements.c.image_id == func.any(image_ids)
+    )
+    return dict(database.rows(query)) if image_ids else {}
+
+
 def answers_on(database: Database, image_ids: list[int]) -> list[Answer]:
-    """The history of these images' pictures: by image, and oldest first."""
+    """The standing answers on these images' pictures: by image, and oldest first."""
     shown = picture_images.c.image_id
     query = (
         select(shown, *(history.c[name] for name in Answer._fields[1:]))
         .join(history, history.c.picture_id == picture_images.c.picture_id)
-        .where(shown == func.any(image_ids))
+        .where(shown == func.any(image_ids), _STANDING)
         .order_by(shown, history.c.judgement_id)
     )
     return database.all(Answer, query, binary=True) if image_ids else []
@@ -159,7 +243,7 @@ def counts(database: Database, collection_id: int, label: str | None = None) -> 
         select(collections.c.name, func.count(questions.distinct()))
         .select_from(history.join(pictures))
         .join(collections, collections.c.collection_id == pictures.c.collection_id)
-        .where(concerned, history.c.present.is_not(None))
+        .where(concerned, history.c.present.is_not(None), _STANDING)
         .group_by(collections.c.name)
         .order_by(collections.c.name)
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from cl_schema.tables.images import images
 from cl_service.store.collections import CollectionRecord
@@ -182,6 +182,13 @@ def first_images(database: Database, collection_id: int, k: int) -> Rows:
     return database.rows(own.order_by(images.c.key, images.c.image_id).limit(k))
 
 
+def with_key_in_any_case(database: Database, collection_id: int, key: str) -> list[int]:
+    """This one does scan the collection's keys."""
+    own = select(images.c.image_id).filter_by(collection_id=collection_id)
+    same = func.lower(images.c.key) == func.lower(key)
+    return database.values(own.where(same).order_by(images.c.image_id))
+
+
 def labels_of(database: Database, image_id: int) -> list[Label]:
     """The image's labels, tags first."""
     return database.all(
@@ -197,17 +204,21 @@ def labels_of(database: Database, image_id: int) -> list[Label]:
     )
 
 
-def concepts_of(database: Database, image_id: int, k: int) -> list[Recognition]:
+def concepts_of(database: Database, image_id: int) -> list[Recognition]:
     """The concepts that the image matches or that a person ruled out, best first."""
     return database.all(
         Recognition,
-        """SELECT k.name AS concept, cl_store.sigmoid(m.score) AS probability, m.verdict
-           FROM (SELECT m.concept_id, m.score, j.present AS verdict FROM cl_store.matches m
+        """SELECT k.name AS concept, cl_store.sigmoid(seen.score) AS probability, seen.verdict
+           FROM (SELECT concept_id, m.score, j.present AS verdict FROM cl_store.matches m
                  LEFT JOIN cl_store.judgements j USING (concept_id, image_id)
-                 WHERE m.image_id = %s AND (m.present OR NOT j.present)
-                 ORDER BY m.score DESC, m.concept_id LIMIT %s) m
-           JOIN cl_store.concepts k USING (concept_id) ORDER BY m.score DESC, m.concept_id""",
-        [image_id, k],
+                 WHERE image_id = %(image)s AND m.present
+                 UNION ALL
+                 SELECT concept_id, cl_store.response(e.embedding, k.weights, k.biases), false
+                 FROM cl_store.judgements j JOIN cl_store.concepts k USING (concept_id)
+                 JOIN cl_store.embeddings e USING (image_id)
+                 WHERE image_id = %(image)s AND NOT j.present AND k.weights IS NOT NULL) seen
+           JOIN cl_store.concepts k USING (concept_id) ORDER BY seen.score DESC, concept_id""",
+        {"image": image_id},
     )
 
 

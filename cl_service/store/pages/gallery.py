@@ -5,14 +5,27 @@ from datetime import datetime
 from typing import Literal
 
 from cl_service.store.database import Database
+from cl_service.store.pages.quality import Quality
 from cl_service.store.teaching.feedback import SPOT_CHECK
+from cl_service.store.training import discoveries
 from cl_service.store.training.concepts import LABEL_KINDS
 
 SortOrder = Literal["best", "size", "name", "newest"]
 
+_OFTEN = 20
+# The matches of the concept `k` in the collection, counted up to `_OFTEN`.
+_MATCHES = f"""(SELECT count(*) FROM (
+    SELECT FROM cl_store.matches m
+    WHERE m.concept_id = k.concept_id AND m.collection_id = %(collection)s AND m.present
+    ORDER BY m.score DESC LIMIT {_OFTEN}) some_matches)"""
+_CATEGORY = f"""CASE WHEN k.kind = '{discoveries.KIND}' AND k.name ~ '^group [0-9]+$'
+                     THEN 'unnamed' ELSE k.category END"""
+
 _ORDERS = {
-    # What people taught, and then what is both clear to see and common, with brands last.
-    "best": """k.kind = ANY (%(label_kinds)s), k.visual DESC, k.category = 'name',
+    # What people taught, and then what is both clear to see and common, with brands last. Applied
+    # concepts go by how often they occur here, not where they were learnt.
+    "best": f"""CASE WHEN k.source_id = k.collection_id THEN {_OFTEN} ELSE {_MATCHES} END DESC,
+               k.kind = ANY (%(label_kinds)s), k.visual DESC, k.category = 'name',
                k.visualness * ln(1 + k.positives) DESC NULLS LAST""",
     "size": "k.visual DESC, k.positives DESC",
     "name": "k.name",
@@ -33,8 +46,15 @@ class Card:
     kind: str
     positives: int
     visual: bool
+    category: str
+    """`unnamed` for a discovered group that needs a name."""
+    applied_from: str | None
+    """The other collection that it was learnt in, if any."""
+    occurs: bool
+    """Whether any image of this collection matches."""
     montage: list[int]
     """The ids of its best images."""
+    quality: Quality | None = None
 
 
 @dataclass(frozen=True)
@@ -50,21 +70,36 @@ class Summary:
     rounds: int
     relevant: int
     irrelevant: int
+    started_at: datetime
     updated_at: datetime
     montage: list[int]
 
 
-def ordered(database: Database, collection_id: int, text: str, order: SortOrder) -> list[int]:
+def ordered(
+    database: Database, collection_id: int, text: str, order: SortOrder, category: str
+) -> list[int]:
     """The ids of the concepts with a text in a name, an exact match first."""
     containing = f"AND k.concept_id IN ({NAMED_LIKE})" if text else ""
     exact_first = "k.name <> (SELECT cl_store.fold(%(text)s))," if text else ""
     rows = database.rows(
         f"""SELECT ARRAY(SELECT k.concept_id {_ANSWERING} {containing}
+                           AND %(category)s IN ('', {_CATEGORY})
                          ORDER BY {exact_first} {_ORDERS[order]}, k.concept_id)""",
-        {"collection": collection_id, "text": text, "label_kinds": LABEL_KINDS},
+        {
+            "collection": collection_id,
+            "text": text,
+            "category": category,
+            "label_kinds": LABEL_KINDS,
+        },
         binary=True,
     )
     return list(rows[0][0])
+
+
+def categories(database: Database, collection_id: int) -> dict[str, int]:
+    """How many concepts each category has."""
+    query = f"SELECT {_CATEGORY} AS category, count(*) {_ANSWERING} GROUP BY 1"
+    return dict(database.rows(query, {"collection": collection_id}))
 
 
 def named(database: Database, collection_id: int, names: list[str]) -> list[int]:
@@ -78,7 +113,10 @@ def cards(database: Database, collection_id: int, concept_ids: list[int], size: 
     """The concepts in order, each with its best distinct pictures that nobody ruled out."""
     return database.all(
         Card,
-        """SELECT k.name, k.kind, k.positives, k.visual, ARRAY(
+        f"""SELECT k.name, k.kind, k.positives, k.visual, {_CATEGORY} AS category,
+                  (SELECT name FROM cl_store.collections WHERE collection_id = k.collection_id
+                   AND collection_id <> %(collection)s) AS applied_from,
+                  {_MATCHES} > 0 AS occurs, ARRAY(
                SELECT min(best.image_id)
                FROM (SELECT m.image_id, m.score FROM cl_store.matches m
                      WHERE m.concept_id = k.concept_id AND m.collection_id = %(collection)s
@@ -101,7 +139,8 @@ def cards(database: Database, collection_id: int, concept_ids: list[int], size: 
 def sessions(database: Database, session_ids: list[int], size: int) -> list[Summary]:
     """The sessions in order, each with the first images that were judged relevant in it."""
     query = """SELECT session_id, concept, coalesce(start_concept, start_text) AS start,
-                      strategy = %s AS spot_check, rounds, relevant, irrelevant, updated_at,
+                      strategy = %s AS spot_check, rounds, relevant, irrelevant,
+                      started_at, updated_at,
                       ARRAY(SELECT image_id FROM cl.feedback_labels l
                             WHERE l.session_id = s.session_id AND l.relevant
                             ORDER BY round, image_id LIMIT %s) AS montage

@@ -36,6 +36,7 @@ class SessionRecord:
     definition: bool
     asked: list[int]
     started_at: datetime
+    saved_at: datetime | None
 
 
 def create(database: Database, collection_id: int, **columns: Any) -> int:
@@ -45,6 +46,19 @@ def create(database: Database, collection_id: int, **columns: Any) -> int:
 
 def update(database: Database, session_id: int, **columns: Any) -> None:
     database.execute(sessions.update().where(sessions.c.session_id == session_id).values(columns))
+
+
+def mark_saved(database: Database, session_id: int) -> None:
+    update(database, session_id, saved_at=sa.func.now())
+
+
+def state(database: Database, session: SessionRecord) -> str:
+    """Names the session's latest round. Undoing one goes back to the name before it."""
+    labels = feedback_labels.c
+    query = sa.select(labels.round, labels.judged_at).filter_by(session_id=session.session_id)
+    latest = database.row(query.order_by(labels.round.desc()).limit(1))
+    number, moment = latest or (0, session.started_at)
+    return f"{number}-{moment.timestamp():.6f}"
 
 
 def set_detectors(database: Database, session_id: int, weights: Floats, biases: Floats) -> None:

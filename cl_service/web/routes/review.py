@@ -1,12 +1,13 @@
 """Reviewing labels, and judging images anywhere else."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from cl_service.store.pages.review import Issue
 from cl_service.web.visit import Count, Here, Start, Verdicts
 from cl_service.workflows.browsing import review
+from cl_service.workflows.training import judging
 
 api = APIRouter(tags=["Review"])
 pages = APIRouter()
@@ -17,6 +18,9 @@ _ISSUES = 24
 class Judgements(BaseModel):
     concept: str
     verdicts: Verdicts
+    seen: Verdicts | None = Field(
+        None, description="The verdicts that were shown. If one has changed, the answer is 409."
+    )
 
 
 @api.get("/issues")
@@ -38,7 +42,7 @@ def label_issues(
 @api.post("/judgements", status_code=204)
 def judge(here: Here, said: Judgements) -> None:
     """Say whether a concept is present in each image id. Null takes a judgement back."""
-    here.photos.judge(said.concept, said.verdicts)
+    judging.judge(here.database, here.record.collection_id, said.concept, said.verdicts, said.seen)
 
 
 @pages.get("/review")
@@ -47,7 +51,9 @@ def review_page(
     here: Here, text: str = "", issue: Issue | None = None, start: Start = 0
 ) -> Response:
     overview = list_issues(here, text, issue, start)
-    return here.page("review.html", overview=overview, text=text, issue=issue, start=start)
+    asked = {"text": text, "issue": issue, "start": start}
+    status = None if overview.labels or start else here.photos.status()
+    return here.page("review.html", overview=overview, status=status, **asked)
 
 
 @pages.get("/review/label")

@@ -1,5 +1,6 @@
 """Search by text, by one of the collection's images, or by a file."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -20,6 +21,8 @@ pages = APIRouter()
 _TILES = 60
 _FEW = 18
 _CONCEPTS = 5
+# A serial number or a file's ending. Taken as words, a key would find something unrelated.
+_KEY = re.compile(r"\d{3}|[-_]\d|\.[a-z]{3,4}$", re.IGNORECASE)
 
 
 @dataclass
@@ -75,18 +78,21 @@ def upload_picture(upload: Annotated[str, Path(pattern=uploads.ID_PATTERN)]) -> 
 
 
 @pages.get("/search")
-def search_page(here: Here, wanted: Search) -> Response:
+def search_page(here: Here, wanted: Search, words: bool = False) -> Response:
     """The results follow as a part, since the first search has to load the encoder."""
     database, record = here.database, here.record
     concepts = []
     if not wanted.like and not wanted.upload:
         concepts = gallery.page(database, record, wanted.text or "", "best", 0, _CONCEPTS).concepts
+    text = wanted.text or ""
+    by_key = len(text.split()) == 1 and bool(_KEY.search(text)) and not (words or concepts)
     return here.page(
         "search.html",
+        by_key=by_key,
         wanted=wanted,
         concepts=concepts,
         has_text=record.has_text,
-        item=image.with_key(database, record, wanted.text) if wanted.text else [],
+        item=image.with_key(database, record, wanted.text, any_case=by_key) if wanted.text else [],
         example=wanted.like and image.require_in(database, record, wanted.like),
         sql=wanted.like and snippets.similar(wanted.like, _TILES),
     )

@@ -10,13 +10,15 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from cl_service.api.service import Service
-from cl_service.errors import UserError
+from cl_service.errors import ConflictError, NotFoundError, UserError
+from cl_service.store import collections
 from cl_service.store.database import Rows
 from cl_service.store.pages import gallery
 from cl_service.store.pages.details import Tile
 from cl_service.store.pages.gallery import Summary
+from cl_service.web.rendering import counted
 from cl_service.web.visit import Here, Id, ImageId, Start, Verdicts, Visit
-from cl_service.workflows.browsing import uploads
+from cl_service.workflows.browsing import history, uploads
 from cl_service.workflows.browsing.tiles import tiles
 
 if TYPE_CHECKING:
@@ -43,13 +45,20 @@ class Beginning(BaseModel):
     spot_check: bool = False
 
 
-class Answers(BaseModel):
+class Seen(BaseModel):
+    seen: str | None = Field(
+        None, description="The `state` that was shown. If it has changed, the answer is 409."
+    )
+
+
+class Answers(Seen):
     verdicts: Verdicts
 
 
-class Naming(BaseModel):
+class Naming(Seen):
     name: str
     replace: bool = False
+    verdicts: Verdicts = Field({}, description="A last round, stored only if the concept is.")
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,10 @@ class Precision:
 @dataclass(frozen=True)
 class State:
     session: Summary
+    state: str
+    """Give it as `seen`, and a write is safe to send twice and overwrites nothing."""
+    answers: dict[int, bool | None]
+    """What has been said of each image id."""
     questions: list[Tile]
     ranking: list[Tile]
     """The best images so far; in a spot check, those that were checked."""
@@ -107,27 +120,40 @@ def start_session(here: Here, given: Beginning) -> Summary:
 def resume_session(here: Here, session_id: Id) -> State:
     """The images to judge next, and the ranking so far."""
     session = _session(here, session_id)
-    return _state(here, session, session.next(_QUESTIONS))
+    state = session.state  # First, so that a round which comes in between makes it stale.
+    return _state(here, session, state, session.next(_QUESTIONS))
 
 
 @api.post("/sessions/{session_id}/rounds")
 def answer_round(here: Here, session_id: Id, answers: Answers) -> State:
     """Say whether each image id shows the concept. Null skips it."""
-    _session(here, session_id).label(answers.verdicts)
+    _session(here, session_id).label(answers.verdicts, seen=answers.seen)
     return resume_session(here, session_id)
 
 
 @api.post("/sessions/{session_id}/undo")
-def undo_round(here: Here, session_id: Id) -> State:
+def undo_round(here: Here, session_id: Id, shown: Seen | None = None) -> State:
     """Take back the latest round. Its images are the questions, with the verdicts they had."""
     session = _session(here, session_id)
-    return _state(here, session, session.undo())
+    with here.database.transaction():
+        undone, state = session.undo(seen=shown.seen if shown else None), session.state
+    return _state(here, session, state, undone)
 
 
 @api.post("/sessions/{session_id}/save", responses={409: {"description": "It needs `replace`."}})
 def save_session(here: Here, session_id: Id, naming: Naming) -> Saved:
     """Make the session a concept. `replace` deletes one of that name, with its judgements."""
-    saved = _session(here, session_id).save(naming.name, replace=naming.replace, yes=True)
+    session, database = _session(here, session_id), here.database
+    with collections.writing(
+        database, *collections.targets_of(database, here.record.collection_id)
+    ):
+        session.label(naming.verdicts, seen=naming.seen)
+        try:
+            saved = session.save(naming.name, replace=naming.replace, yes=True)
+        except ConflictError as taken:
+            lost = history.count_judgements(database, here.record, naming.name)
+            loss = f" Replacing it deletes its {counted(lost, 'judgement')}." if lost else ""
+            raise ConflictError(taken.cause + loss) from None
     return Saved(saved.concept, saved.matches)
 
 
@@ -163,9 +189,11 @@ def _summary(here: Visit, session: "Session") -> Summary:
     return gallery.sessions(here.database, [session.status().session_id], _MONTAGE)[0]
 
 
-def _state(here: Visit, session: "Session", questions: Rows) -> State:
+def _state(here: Visit, session: "Session", state: str, questions: Rows) -> State:
     summary, judged = _summary(here, session), session.judged()
     precision = None
+    if summary.spot_check and not summary.concept:
+        raise NotFoundError("The concept that this checked has been deleted or replaced.")
     if not summary.spot_check:
         ranked = session.ranking(min(summary.relevant + _UNJUDGED, _LONGEST_RANKING))
     else:
@@ -173,7 +201,8 @@ def _state(here: Visit, session: "Session", questions: Rows) -> State:
         precision = Precision(*session.precision())
     said = {row.image_id: row.relevant for row in judged}
     undone = {row.image_id: getattr(row, "relevant", None) for row in questions}
-    return State(summary, _marked(here, questions, undone), _marked(here, ranked, said), precision)
+    asked, best = _marked(here, questions, undone), _marked(here, ranked, said)
+    return State(summary, state, said, asked, best, precision)
 
 
 def _marked(here: Visit, hits: Rows, verdicts: Mapping[int, bool | None]) -> list[Tile]:

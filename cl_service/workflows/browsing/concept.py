@@ -7,11 +7,12 @@ import numpy as np
 from cl_service.store import lookups
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
-from cl_service.store.pages import details, snippets
+from cl_service.store.pages import details, quality, snippets
 from cl_service.store.pages.details import NamedConcept, Subconcept, Tile
 from cl_service.store.pages.gallery import Card
+from cl_service.store.pages.quality import Quality
 from cl_service.store.training.concepts import LABEL_KINDS
-from cl_service.workflows.browsing import gallery, tiles
+from cl_service.workflows.browsing import gallery, history, tiles
 from cl_service.workflows.browsing.tiles import Ranking
 
 _BINS = 36
@@ -36,9 +37,12 @@ class Concept(NamedConcept):
     subconcept: str | None
     """The sub-concept that was asked for, if any."""
     from_labels: bool
+    judgements: int
+    """How many would be deleted with it, in all collections."""
     subconcepts: list[Subconcept]
     hardest_negatives: list[Tile]
     histogram: Histogram
+    quality: Quality | None
     related: list[Card]
     ranking_sql: str
     matches_sql: str | None
@@ -62,9 +66,11 @@ def describe(database: Database, collection: CollectionRecord, name: str, k: int
         **vars(found),
         subconcept=asked,
         from_labels=found.kind in LABEL_KINDS,
+        judgements=history.count_judgements(database, collection, found.name),
         subconcepts=parts,
         hardest_negatives=tiles.tiles(database, negatives, found.concept_id),
         histogram=_histogram(database, collection, found),
+        quality=quality.of_concepts(database, collection.name, [found.concept_id]).get(found.name),
         related=gallery.named(database, collection, [row.concept for row in related], montage=1),
         ranking_sql=snippets.ranking(asked or found.name, k, collection.name),
         matches_sql=snippets.matches(found.name, collection.name) if found.visual else None,

@@ -15,7 +15,6 @@ from cl_service.store.pages.details import Box, Label, Recognition, Tile
 from cl_service.workflows.browsing.tiles import tiles
 from cl_service.workflows.detection import MIN_SCORE
 
-_CONCEPTS = 16
 _GUESSES = 5
 _ITEM_IMAGES = 24
 _BOXES = 8
@@ -50,9 +49,10 @@ def describe(database: Database, image_id: int) -> Image:
     found = images.get(database, image_id)
     if found is None:
         raise NotFoundError(f"There is no image {image_id}.")
-    concepts = details.concepts_of(database, image_id, _CONCEPTS)
+    concepts = details.concepts_of(database, image_id)
     guesses = Rows()
-    if not concepts and found.status == "ready":
+    ruled_out = {seen.concept for seen in concepts if seen.verdict is False}
+    if len(ruled_out) == len(concepts) and found.status == "ready":
         guesses = lookups.top_concepts(database, image_id, _GUESSES, found.collection)
     item = with_key(database, collections.named(database, found.collection), found.key)
     return Image(
@@ -61,16 +61,24 @@ def describe(database: Database, image_id: int) -> Image:
             replace(one, label=_public(one.label)) for one in details.labels_of(database, image_id)
         ],
         concepts=concepts,
-        guesses=[Recognition(row.concept, row.probability) for row in guesses],
+        guesses=[
+            Recognition(row.concept, row.probability)
+            for row in guesses
+            if row.concept not in ruled_out
+        ],
         boxes=details.boxes_of(database, image_id, MIN_SCORE, _BOXES),
         same_key=[tile for tile in item if tile.image_id != image_id],
         sql=snippets.concepts_of(image_id),
     )
 
 
-def with_key(database: Database, collection: CollectionRecord, key: str) -> list[Tile]:
-    ids = images.with_key(database, collection.collection_id, key)[:_ITEM_IMAGES]
-    return tiles(database, Rows(["image_id"], zip(ids))) if ids else []
+def with_key(
+    database: Database, collection: CollectionRecord, key: str, *, any_case: bool = False
+) -> list[Tile]:
+    ids = images.with_key(database, collection.collection_id, key)
+    if any_case and not ids:
+        ids = details.with_key_in_any_case(database, collection.collection_id, key)
+    return tiles(database, Rows(["image_id"], zip(ids[:_ITEM_IMAGES]))) if ids else []
 
 
 def require_in(database: Database, collection: CollectionRecord, image_id: int) -> Tile:

@@ -122,13 +122,8 @@ def save(
         draft = make_draft(name, kind, fit, holder, session.session_id)
         [concept_id] = scoring.publish(database, collection_id, [draft])
         if not corrects:
-            question = judging.question_of(database, concept_id)
-            answers = feedback.answers(database, session.session_id)
-            said = {image_id: answer for image_id, answer in answers.items() if answer is not None}
-            judging.record(database, collection_id, [(question, said)])
-            feedback.update(
-                database, session.session_id, concept_id=concept_id, labels=question.labels
-            )
+            judging.move_answers(database, session, concept_id)
+        feedback.mark_saved(database, session.session_id)
         return feedback_concepts.summary(database, concept_id)
 
 

@@ -1,12 +1,13 @@
 """A teaching session: starting it, asking, and recording answers."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from cl_service.errors import UserError
+from cl_service.errors import ConflictError, UserError
 from cl_service.learning.feedback.lesson import Lesson
 from cl_service.learning.feedback.round import Round
 from cl_service.learning.feedback.strategy import DEFAULT_STRATEGY, Strategy
@@ -78,7 +79,7 @@ def start(
             if corrected.session_id and corrected.collection_id == collection_id:
                 # Its detectors only summarise that start and those judgements.
                 feedback.inherit_start(database, session_id, corrected.session_id)
-            judging.record(database, collection_id, [(question, inside)])
+            judging.record(database, collection_id, [(question, inside)], session_id)
         feedback.add_round(database, session_id, known | inside, first=True)
         for content, relevant, vector in outside:
             feedback.add_file(database, session_id, content, relevant, np.asarray(vector))
@@ -151,7 +152,16 @@ class Teacher:
         image_ids = loaded.stored.image_ids[rows].tolist()
         return feedback.described(self._database, image_ids, scores.tolist())
 
-    def record(self, answers: Mapping[ImageLike, bool | None], rest: bool | None = None) -> int:
+    @property
+    def state(self) -> str:
+        return feedback.state(self._database, self.session)
+
+    def record(
+        self,
+        answers: Mapping[ImageLike, bool | None],
+        rest: bool | None = None,
+        seen: str | None = None,
+    ) -> int:
         """Store one round. `rest` answers the latest questions that are left over."""
         collection = collections.get(self._database, self._collection_id)
         asked = self.session.asked
@@ -164,24 +174,37 @@ class Teacher:
             )
         images.require_in(self._database, self._collection_id, list(said))
         with self._writing() as session:
+            done = feedback.answers(self._database, self._session_id)
+            if seen not in (None, self.state) and said and said.items() <= done.items():
+                return 0  # The same round, sent again.
+            self._require_state(seen)
+            if session.strategy == feedback.SPOT_CHECK and not session.concept_id:
+                raise ConflictError("The concept that this checks has been deleted or replaced.")
             if rest is not None:
-                done = feedback.answers(self._database, self._session_id)
                 left = feedback.described(self._database, asked, [0.0] * len(asked))
                 said = {row.image_id: rest for row in left if row.image_id not in done} | said
-            before = (
-                feedback.answers(self._database, self._session_id) if session.concept_id else {}
-            )
             feedback.add_round(self._database, self._session_id, said)
-            self._tell(session, before, list(said))
+            # A skip withdraws only this session's own word.
+            skipped = [image_id for image_id, answer in said.items() if answer is None]
+            given = judgements.given_in(self._database, self._session_id, skipped)
+            self._tell(session, [*itertools.chain(*given.values())], said)
         return len(said)
 
-    def undo(self) -> Rows:
+    def undo(self, seen: str | None = None) -> Rows:
         with self._writing() as session:
+            self._require_state(seen)
             before = feedback.answers(self._database, self._session_id)
             undone = feedback.drop_round(self._database, self._session_id)
             if undone is None:
                 raise UserError("The session has no round to undo.")
-            self._tell(session, before, undone)
+            given = judgements.given_in(self._database, self._session_id, undone)
+            # An answer from an earlier round may have been withdrawn by a skip, or predate saving.
+            earlier = {
+                row.image_id: row.relevant
+                for row in feedback.judged(self._database, self._session_id)
+                if row.round and row.image_id in undone and len(given.get(row.image_id, ())) < 2
+            }
+            self._tell(session, [ids[-1] for ids in given.values()], earlier)
             feedback.update(self._database, self._session_id, asked=undone)
         rows = feedback.described(self._database, undone, [0.0] * len(undone))
         columns = ("image_id", "key", "path", "relevant")
@@ -206,19 +229,21 @@ class Teacher:
             feedback.lock(self._database, self._session_id)
             yield self.session
 
+    def _require_state(self, seen: str | None) -> None:
+        if seen not in (None, self.state):
+            raise ConflictError("The session has changed meanwhile, so nothing was stored.")
+
     def _tell(
-        self, session: SessionRecord, before: Mapping[int, bool | None], image_ids: list[int]
+        self, session: SessionRecord, taken_back: list[int], answers: Mapping[int, bool | None]
     ) -> None:
-        """Pass changed answers on to the concept. A skip withdraws only this session's own word."""
+        """Take back judgements of the session's concept, and pass new answers on to it."""
         if session.concept_id and session.labels:
-            now = feedback.answers(self._database, self._session_id)
-            changed = {
-                i: now.get(i) for i in image_ids if (now.get(i), before.get(i)) != (None, None)
-            }
+            judging.take_back(self._database, self._collection_id, taken_back)
+            said = {image_id: answer for image_id, answer in answers.items() if answer is not None}
             # The person is still answering the question that the session began with.
             question = judging.question_of(self._database, session.concept_id)
             asked = replace(question, labels=session.labels)
-            judging.record(self._database, self._collection_id, [(asked, changed)])
+            judging.record(self._database, self._collection_id, [(asked, said)], self._session_id)
 
     def _image_id(self, collection: CollectionRecord, image: ImageLike, asked: list[int]) -> int:
         """Of a key's several photos, the one that was asked about is meant."""

@@ -5,13 +5,15 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from cl_service.errors import ConflictError
 from cl_service.sources.text.labels import stem
 from cl_service.store import collections
 from cl_service.store.database import Database
 from cl_service.store.ingest import images
 from cl_service.store.judging import judgements, pictures
 from cl_service.store.judging.judgements import Answer, Judgement, Question
-from cl_service.store.teaching import feedback_concepts
+from cl_service.store.teaching import feedback, feedback_concepts
+from cl_service.store.teaching.feedback import SessionRecord
 from cl_service.store.training import concepts
 from cl_service.workflows.training import rules
 from cl_service.workflows.training.rules import Rules
@@ -19,11 +21,25 @@ from cl_service.workflows.training.rules import Rules
 Verdicts = Mapping[int, bool | None]
 
 
-def judge(database: Database, collection_id: int, concept: str, verdicts: Verdicts) -> None:
+def judge(
+    database: Database,
+    collection_id: int,
+    concept: str,
+    verdicts: Verdicts,
+    seen: Verdicts | None = None,
+) -> None:
+    """Record answers. With `seen`, the judgements that the person saw, none is overwritten unseen,
+    and sending the same again changes nothing.
+    """
     said = {int(id_): None if value is None else bool(value) for id_, value in verdicts.items()}
     with collections.writing(database, collection_id):
         images.require_in(database, collection_id, list(said))
         concept_id = concepts.named(database, collection_id, concept).concept_id
+        if seen is not None:
+            now = judgements.in_force(database, concept_id, list(said))
+            said = {id_: value for id_, value in said.items() if value != now.get(id_)}
+            if any(seen.get(id_) != now.get(id_) for id_ in said):
+                raise ConflictError(f"Someone has given another answer for {concept!r} meanwhile.")
         record(database, collection_id, [(question_of(database, concept_id), said)])
 
 
@@ -35,7 +51,10 @@ def question_of(database: Database, concept_id: int) -> Question:
 
 
 def record(
-    database: Database, collection_id: int, answers: Sequence[tuple[Question, Verdicts]]
+    database: Database,
+    collection_id: int,
+    answers: Sequence[tuple[Question, Verdicts]],
+    session_id: int | None = None,
 ) -> None:
     """Add answers on a collection's images. None takes back what was said before."""
     image_ids = sorted({image_id for _, verdicts in answers for image_id in verdicts})
@@ -44,8 +63,42 @@ def record(
     with collections.writing(database, collection_id):
         pictures.identify(database, image_ids)
         for question, verdicts in answers:
-            judgements.append(database, question, verdicts)
+            judgements.append(database, question, verdicts, session_id)
         refresh(database, pictures.images_like(database, image_ids))
+
+
+def take_back(database: Database, collection_id: int, judgement_ids: list[int]) -> None:
+    """Cancel single answers of the history. What others said, before or after, holds."""
+    _amend(database, collection_id, judgement_ids, judgements.take_back)
+
+
+def repeat(database: Database, collection_id: int, judgement_ids: list[int]) -> None:
+    """Give answers that were taken back again."""
+    _amend(database, collection_id, judgement_ids, judgements.repeat)
+
+
+def _amend(
+    database: Database,
+    collection_id: int,
+    judgement_ids: list[int],
+    write: Callable[[Database, list[int]], None],
+) -> None:
+    if judgement_ids:
+        with collections.writing(database, collection_id):
+            image_ids = judgements.images_of(database, collection_id, judgement_ids)
+            write(database, judgement_ids)
+            refresh(database, image_ids)
+
+
+def move_answers(database: Database, session: SessionRecord, concept_id: int) -> None:
+    """Make a session speak for another concept. Its old one loses the unsaved answers."""
+    answers = feedback.answers(database, session.session_id)
+    given = judgements.given_in(database, session.session_id, list(answers), session.saved_at)
+    take_back(database, session.collection_id, [*itertools.chain(*given.values())])
+    question = question_of(database, concept_id)
+    said = {image_id: answer for image_id, answer in answers.items() if answer is not None}
+    record(database, session.collection_id, [(question, said)], session.session_id)
+    feedback.update(database, session.session_id, concept_id=concept_id, labels=question.labels)
 
 
 def follow_pictures(database: Database, collection_id: int, image_ids: list[int]) -> None:

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    DateTime,
     ForeignKey,
     Identity,
     Integer,
@@ -43,6 +44,7 @@ feedback_sessions = Table(
     # The latest batch of questions.
     Column("asked", ARRAY(BigInteger), nullable=False, server_default="{}"),
     moment("started_at"),
+    Column("saved_at", DateTime(timezone=True)),
 )
 
 # An image's latest row counts. The earlier ones are what undoing a round goes back to.

@@ -7,10 +7,12 @@ from sqlalchemy import (
     Column,
     ForeignKey,
     Identity,
+    Index,
     Integer,
     LargeBinary,
     Table,
     Text,
+    text,
 )
 from sqlalchemy.dialects.postgresql import ARRAY
 
@@ -65,6 +67,11 @@ judgement_history = Table(
     Column("present", Boolean),
     Column("author", Text),
     moment("judged_at"),
+    # The teaching session in which it was given, which may have been discarded since.
+    Column("session_id", Integer),
+    # The one earlier row that this cancels. Whatever was said before that row holds again.
+    Column("takes_back", BigInteger),
+    Index("judgements_taken_back", "takes_back", postgresql_where=text("takes_back IS NOT NULL")),
 )
 
 # What follows from the history for today's images and concepts. It decides the match at once, and

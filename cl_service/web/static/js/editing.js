@@ -1,29 +1,41 @@
-// Renaming, hiding and deleting the concept of a page.
+// Renaming, merging, hiding and deleting the concept of a page.
 
-import { onClick } from "./interaction.js";
+import { hide, leaveAfter, merge, rename, suggestNames } from "./changes.js";
+import { complain, leave, onClick, onSubmit, open } from "./interaction.js";
 import { address, api } from "./server.js";
 
 const dialog = document.querySelector("#editing");
-const form = dialog.querySelector("form");
+const field = dialog.querySelector("input");
 const { name } = dialog.dataset;
+const inDialog = (action) => (...given) => action(...given).catch((error) => complain(dialog, error.message));
 
-/** Go on to a page once the request succeeds. A toast would lie behind the dialog. */
-async function submit(request, next) {
+async function submit(form, { id }) {
   try {
-    await request;
-    location.assign(next);
+    await (id === "merge" ? merge : rename)(name, field.value);
+    await leaveAfter(name, address("/concept", { name: field.value }));
   } catch (error) {
-    dialog.querySelector(".bad").textContent = error.message;
+    complain(dialog, error.message, error.status === 409);
   }
 }
 
-onClick("#edit", () => dialog.showModal());
+async function hideIt({ dataset }) {
+  if (!confirm(dataset.question)) return;
+  await hide(name);
+  await leaveAfter(name, address("/"));
+}
+
+async function deleteIt() {
+  const { judgements } = await api("GET", "/concept", undefined, { name });
+  const also = judgements ? ` and its ${judgements} ${judgements === 1 ? "judgement" : "judgements"}` : "";
+  if (!confirm(`Delete “${name}”${also}, in every collection? This cannot be undone.`)) return;
+  await api("POST", "/concept/delete", { name, exact: true });
+  await leave(address("/"));
+}
+
+if (field.list) suggestNames(field);
+dialog.addEventListener("input", () => complain(dialog, ""));
+onClick("#edit", () => open(dialog));
 onClick("#cancel", () => dialog.close());
-onClick("#remove", async ({ dataset }) => {
-  if (confirm(dataset.question)) await submit(api("POST", `/concept/${dataset.action}`, { name }), address("/"));
-});
-form.addEventListener("submit", (event) => {
-  event.preventDefault();
-  const { value } = form.elements.name;
-  submit(api("PATCH", "/concept", { name, new_name: value }), address("/concept", { name: value }));
-});
+onClick("#hide", inDialog(hideIt));
+onClick("#delete", inDialog(deleteIt));
+onSubmit("#editing form", submit);

@@ -14,6 +14,13 @@ export function toast(...content) {
   toastTimer = setTimeout(() => box.replaceChildren(), 7000);
 }
 
+/** Go to another page, or load this one again. It never returns, so its control stays busy. */
+export function leave(url) {
+  if (url) location.assign(url);
+  else location.reload();
+  return new Promise((resolve) => addEventListener("pageshow", resolve));
+}
+
 /** Run an action once at a time for a control, and show what goes wrong. */
 export async function busyWith(control, action) {
   if (control.ariaBusy === "true") return;
@@ -31,9 +38,34 @@ export async function busyWith(control, action) {
 export function onClick(selector, action) {
   document.addEventListener("click", (event) => {
     const control = event.target.closest(selector);
-    if (control) busyWith(control, () => action(control));
+    if (control) busyWith(control, () => action(control, event));
   });
 }
+
+/** Handle forms that fit a selector, likewise. */
+export function onSubmit(selector, action) {
+  document.addEventListener("submit", (event) => {
+    if (!event.target.matches(selector)) return;
+    event.preventDefault();
+    busyWith(event.target, () => action(event.target, event.submitter));
+  });
+}
+
+/** Open a dialog as it was at first, without its last error or the button that came with that. */
+export function open(dialog) {
+  dialog.querySelector("form").reset();
+  complain(dialog, "");
+  dialog.showModal();
+}
+
+/** Show an error inside a dialog, since a toast would lie behind it. */
+export function complain(dialog, message, hasWayOut = false) {
+  dialog.querySelector(".bad").textContent = message;
+  dialog.querySelector("[data-way-out]")?.toggleAttribute("hidden", !hasWayOut);
+}
+
+/** A key's action that holding the key down does not repeat. */
+export const once = (action) => (event) => event.repeat || action(event);
 
 /** Handle plain keys, by their lower-case names. An action returns false to leave a key alone. */
 export function onKeys(actions) {

@@ -1,9 +1,11 @@
 // Parts of a page that arrive later: endless scroll, filtering while typing, and live status.
 
 import { button, toast } from "./interaction.js";
-import { part } from "./server.js";
+import { showPending } from "./judging.js";
+import { part, pause } from "./server.js";
 import { shapeTiles } from "./shapes.js";
 
+const loads = new WeakMap();
 const nearing = new IntersectionObserver(
   (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => loadMore(entry.target)),
   { rootMargin: "900px" },
@@ -12,15 +14,22 @@ const nearing = new IntersectionObserver(
 /** Set up what is new under an element. */
 export function prepare(root) {
   shapeTiles(root);
+  showPending();
   for (const marker of root.querySelectorAll("[data-more]")) nearing.observe(marker);
   for (const time of root.querySelectorAll("time")) {
     const moment = new Date(time.dateTime);
     const isToday = moment.toDateString() === new Date().toDateString();
     time.textContent = (isToday ? "today, " : "") + moment.toLocaleString([], isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
+    time.title = moment.toLocaleString();
   }
 }
 
-async function loadMore(marker) {
+export function loadMore(marker) {
+  if (!loads.has(marker)) loads.set(marker, load(marker));
+  return loads.get(marker);
+}
+
+async function load(marker) {
   nearing.unobserve(marker);
   try {
     const content = await part(marker.dataset.more);
@@ -57,13 +66,21 @@ export function filterWhileTyping(form, list) {
 }
 
 export async function keepFresh(box) {
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, box.querySelector("[data-running]") ? 1000 : 5000));
-    if (document.hidden || box.contains(document.activeElement)) continue;
-    const content = await part(box.dataset.refresh).catch(() => null);
-    if (content) {
+  const notice = Object.assign(document.createElement("p"), { className: "notice", role: "alert", hidden: true });
+  box.before(notice);
+  for (let shown; ; ) {
+    await pause(box.querySelector("[data-running]") || !notice.hidden ? 1000 : 5000);
+    if (document.hidden) continue;
+    try {
+      const content = await part(box.dataset.refresh);
+      notice.hidden = true;
+      if (content.isEqualNode(shown) || box.querySelector(":focus-visible")) continue;
+      shown = content.cloneNode(true);
       box.replaceChildren(content);
       prepare(box);
+    } catch (error) {
+      notice.textContent = `This may be out of date. ${error.message}`;
+      notice.hidden = false;
     }
   }
 }

@@ -2,13 +2,14 @@
 
 export function address(path, query = {}) {
   const { collection } = document.body.dataset;
-  return `${path}?${new URLSearchParams({ ...query, collection })}`;
+  return `${path}?${new URLSearchParams({ ...query, collection: query.collection ?? collection })}`;
 }
 
 export const pictureOf = (image) => `/api/images/${image.image_id}/picture`;
 
-export async function request(url, options) {
+export async function request(url, options = {}) {
   let response;
+  if (options.method && options.method !== "GET") localStorage.written = Date.now();
   try {
     response = await fetch(url, options);
   } catch (error) {
@@ -21,9 +22,9 @@ export async function request(url, options) {
   throw Object.assign(new Error(message), { status: response.status });
 }
 
-export async function api(method, path, body) {
+export async function api(method, path, body, query) {
   const headers = { "Content-Type": "application/json" };
-  const response = await request(address(`/api${path}`), { method, headers, body: JSON.stringify(body) });
+  const response = await request(address(`/api${path}`, query), { method, headers, body: JSON.stringify(body) });
   return response.status === 204 ? null : response.json();
 }
 
@@ -33,3 +34,8 @@ export async function part(url, signal) {
   template.innerHTML = await (await request(url, { signal })).text();
   return template.content;
 }
+
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+// Back must not show a page as it was before a change, or with its buttons still busy.
+addEventListener("pageshow", (event) => event.persisted && localStorage.written > performance.timeOrigin && location.reload());

@@ -13,11 +13,12 @@ COMMENT ON VIEW cl.judgements IS
 CREATE OR REPLACE VIEW cl.judgement_history AS
 SELECT h.judgement_id, c.name AS collection, h.key, h.concept, source.name AS concept_collection,
        h.labels, h.present, h.author, h.judged_at,
-       (SELECT min(image_id) FROM cl_store.picture_images WHERE picture_id = h.picture_id) AS image_id
+       (SELECT min(image_id) FROM cl_store.picture_images WHERE picture_id = h.picture_id) AS image_id,
+       h.session_id, h.takes_back
 FROM cl_store.judgement_history h
 JOIN cl_store.pictures p USING (picture_id)
 JOIN cl_store.collections c ON c.collection_id = p.collection_id
 JOIN cl_store.collections source ON source.collection_id = h.concept_collection_id;
 
 COMMENT ON VIEW cl.judgement_history IS
-'Every answer as it was given, never rewritten. `key` and `concept` are the names of that time, and `labels` are those that the concept stood for. A null `present` takes an answer back. `image_id` is an image that shows the picture now, or null while none does.';
+'Every answer as it was given, never rewritten. `key` and `concept` are the names of that time, and `labels` are those that the concept stood for. A null `present` takes back the one answer whose id is in `takes_back`, or else all that was said before. `image_id` is an image that shows the picture now, or null while none does.';

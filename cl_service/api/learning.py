@@ -237,9 +237,9 @@ def _placing(
 ) -> dict[str, Any]:
     """The options that say where a job runs, checked before anything is changed."""
     if queue not in ("cpu", "gpu"):
-        raise UserError("--queue is cpu or gpu.")
+        raise UserError("There is no such queue.", "--queue is cpu or gpu.")
     if images_per_task is not None and images_per_task < 1:
-        raise UserError("--images-per-task must be 1 or more.")
+        raise UserError("A task needs an image.", "--images-per-task must be 1 or more.")
     if detach or dispatch.has_broker():
         dispatch.open_broker()
     return {"detach": detach, "queue": queue, "images_per_task": images_per_task}

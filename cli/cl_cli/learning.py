@@ -105,7 +105,9 @@ _train_options = combined(
         metavar="N",
         help="The fewest pictures that a label needs.  [default: 0, for 5 to 50 by size]",
     ),
-    click.option("--seed", type=int, metavar="N", help="[default: 0]"),
+    click.option(
+        "--seed", type=int, metavar="N", help="paper: for its random choices.  [default: 0]"
+    ),
     click.option("--force", is_flag=True, help="Learn every label again, changed or not."),
     click.option(
         "--queue", type=click.Choice(["cpu", "gpu"]), help="Which workers train.  [default: cpu]"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cl_cli.analysis import remark_on_changes
 from cl_cli.output import counted, remark, table_cell
 from cl_cli.workers import report_detached
 
@@ -36,6 +37,7 @@ def report(photos: "Collection", done: "Report", trained: bool) -> None:
     if trained and status.concepts:
         fresh = "all" if done.learnt == status.concepts else f"{done.learnt or 'none'} of them"
         remark(f"{counted(status.concepts, 'concept')}, {fresh} learnt now.")
+        remark_on_changes(photos, done.job_id)
     elif trained and done.ingest and done.ingest.usable and not done.ingest.labelled:
         remark("Nothing was learnt, since the images have no labels.")
     elif trained and not status.pending:

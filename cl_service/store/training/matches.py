@@ -41,7 +41,7 @@ def add(
 ) -> None:
     """Store new pairs. Follow with `elect` if their items have other matches of these concepts."""
     # In the order of the ranking index, which then only ever grows at its end.
-    order = np.lexsort((image_ids, -scores, concept_ids))
+    order = _best_first(image_ids, concept_ids, scores)
     image_ids, concept_ids = image_ids[order].astype(np.int64), concept_ids[order].astype(np.int32)
     columns = {
         "image_id": image_ids,
@@ -49,47 +49,61 @@ def add(
         "collection_id": np.full(len(order), collection_id, np.int32),
         "score": scores[order].astype(np.float32),
         "present": present[order],
+        "leads": _leading(database, image_ids, concept_ids, present[order]),
     }
-    # Settled here, since `elect` would write most rows of a shop with several photos an item twice.
-    pairs = concept_ids.astype(np.int64) << 32 | _items(database, image_ids)
-    leads = np.zeros(len(order), bool)
-    leads[np.unique(pairs, return_index=True)[1]] = True
-    bulk.write_binary(database, "cl_store.matches", columns | {"leads": leads & present[order]})
+    bulk.write_binary(database, "cl_store.matches", columns)
 
 
-def _items(database: Database, image_ids: Ints) -> Ints:
-    """(n,) a small number for each image's key."""
-    distinct, places = np.unique(image_ids, return_inverse=True)
+def elect(database: Database, items: Rows, concept_ids: list[int] | None = None) -> None:
+    """Mark the match that leads, for each `collection_id` and `key`, and these concepts or all."""
+    for collection_id in {item.collection_id for item in items}:
+        stored = bulk.read(
+            database,
+            """SELECT image_id, concept_id, score, present, leads
+               FROM cl_store.images JOIN cl_store.matches USING (image_id, collection_id)
+               WHERE collection_id = %(collection)s AND key IN (SELECT unnest(%(keys)s::text[]))
+                 AND (present OR leads)
+                 AND (%(concepts)s::integer[] IS NULL OR concept_id = ANY (%(concepts)s))""",
+            {
+                "collection": collection_id,
+                "keys": [item.key for item in items if item.collection_id == collection_id],
+                "concepts": concept_ids,
+            },
+            image_id=pa.int64(),
+            concept_id=pa.int32(),
+            score=pa.float32(),
+            present=pa.bool_(),
+            leads=pa.bool_(),
+        )
+        order = _best_first(*(column.to_numpy() for column in stored.columns[:3]))
+        images, concepts, _, present, leads = (c.to_numpy()[order] for c in stored.columns)
+        wrong = leads != _leading(database, images, concepts, present)
+        database.execute(
+            """UPDATE cl_store.matches SET leads = NOT leads WHERE (image_id, concept_id) IN
+               (SELECT * FROM unnest(%s::bigint[], %s::integer[]))""",
+            [images[wrong].tolist(), concepts[wrong].tolist()],
+        )
+
+
+def _best_first(image_ids: Ints, concept_ids: Ints, scores: Floats) -> Ints:
+    return np.lexsort((image_ids, -scores, concept_ids))
+
+
+def _leading(database: Database, image_ids: Ints, concept_ids: Ints, present: Bools) -> Bools:
+    """Of matches that are best first, the first that is present for each item and concept."""
+    rows = np.flatnonzero(present)
+    distinct, places = np.unique(image_ids[rows], return_inverse=True)
     keys = bulk.read(
         database,
         "SELECT key FROM cl_store.images WHERE image_id = ANY (%s::bigint[]) ORDER BY image_id",
         [distinct.tolist()],
         key=pa.string(),
     )
-    items: Ints = keys["key"].combine_chunks().dictionary_encode().indices.to_numpy()[places]
-    return items
-
-
-def elect(database: Database, items: Rows, concept_ids: list[int] | None = None) -> None:
-    """Mark the match that leads, for each `collection_id` and `key`, and these concepts or all."""
-    database.execute(
-        """UPDATE cl_store.matches m SET leads = NOT m.leads
-           FROM (SELECT image_id, concept_id, leads,
-                        present AND row_number() OVER (
-                            PARTITION BY collection_id, key, concept_id
-                            ORDER BY present DESC, score DESC, image_id) = 1 AS should
-                 FROM cl_store.images JOIN cl_store.matches USING (image_id, collection_id)
-                 WHERE (collection_id, key) IN (
-                           SELECT * FROM unnest(%(collections)s::integer[], %(keys)s::text[]))
-                   AND (%(concepts)s::integer[] IS NULL OR concept_id = ANY (%(concepts)s))) now
-           WHERE (m.image_id, m.concept_id) = (now.image_id, now.concept_id)
-             AND now.leads <> now.should""",
-        {
-            "collections": [item.collection_id for item in items],
-            "keys": [item.key for item in items],
-            "concepts": concept_ids,
-        },
-    )
+    items = keys["key"].combine_chunks().dictionary_encode().indices.to_numpy()[places]
+    pairs = concept_ids[rows].astype(np.int64) << 32 | items
+    leads = np.zeros(len(present), bool)
+    leads[rows[np.unique(pairs, return_index=True)[1]]] = True
+    return leads
 
 
 def obey_judgements(

@@ -41,7 +41,7 @@ def load(database: Database, collection: CollectionRecord, *, learned: bool = Tr
 def _load(database: Database, collection_id: int, stamp: UUID, learning: Record) -> Loaded:
     stored = matrix.load(database, collection_id)
     if not len(stored.image_ids):
-        raise UserError("No image of the collection has an embedding yet. Run `extract` first.")
+        raise UserError("No image of the collection has an embedding yet.", "Run `extract` first.")
 
     def cache(name: str, compute: Callable[[], Floats]) -> Floats:
         suffix = f"-{learning.stamp}" if name.startswith(LEARNED) else ""

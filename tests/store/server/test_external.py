@@ -52,6 +52,8 @@ def oldest():
 def test_the_sql_tests_pass_there_too(oldest):
     tests = Path(__file__).parents[2]
     chosen = ["schema/test_rankings.py", "schema/test_plans.py", "schema/test_cookbook.py"]
+    chosen += ["schema/test_drivers.py", "schema/test_search.py", "schema/test_upgrade.py"]
+    chosen += ["workflows/ingest/test_identity.py", "workflows/training/test_meaning.py"]
     chosen += ["schema/test_reader.py", "workflows/ingest/test_manifest_sync.py"]
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *chosen],

@@ -142,6 +142,7 @@ def large_shop(folder, items, share):
     columns = {
         "sku": np.arange(items).astype(str),
         "title": titles[titled] + np.where(rng.random(items) < 0.5, truth, "").astype(object),
+        "tags": np.where(rng.random(items) < 0.5, "sale", ""),
         "style": np.where(given, truth, ""),
     }
     pq.write_table(pa.table(columns), folder / "shop.parquet")
@@ -179,11 +180,11 @@ def measure_join(service):
         DELETE FROM cl_store.matches;
         INSERT INTO cl_store.matches (image_id, concept_id, collection_id, score, present, leads)
         SELECT image_id, concept_id, collection_id, random(), true, true FROM cl_store.images
-        JOIN cl_store.concepts USING (collection_id) WHERE concepts.name = 'men'""")
+        JOIN cl_store.concepts USING (collection_id) WHERE concepts.name = 'sale'""")
     service.sql("VACUUM ANALYZE")
     query = """SELECT count(*), avg(price * probability) FROM sales JOIN cl.{} ON key = sku
                WHERE collection = 'large' AND {}"""
-    views = {"item_attributes": "attribute = 'style'", "item_matches": "concept = 'men'"}
+    views = {"item_attributes": "attribute = 'style'", "item_matches": "concept = 'sale'"}
     rows = []
     for view, condition in views.items():
         joined = query.format(view, condition)

@@ -14,6 +14,7 @@ from cl_service.learning.attributes.calibration import MOST_EXAMPLES
 from cl_service.learning.attributes.examples import UNKNOWN, Labels, choose
 from cl_service.learning.attributes.pictures import PictureModel, Pictures
 from cl_service.learning.attributes.softmax import probabilities
+from cl_service.learning.attributes.threads import in_parallel
 from cl_service.learning.attributes.words import WordModel, Words
 
 WORD_EXAMPLES = 50_000
@@ -54,7 +55,7 @@ def estimate(
 
     by_picture = PictureModel(pictures, names, examples, folds)
     some = examples[: WORD_EXAMPLES if words else MOST_EXAMPLES]
-    held_out = np.concatenate([by_picture(items) for items in _chunks(some.items)])
+    held_out = np.concatenate(in_parallel(by_picture, _chunks(some.items)))
     by_words = words and WordModel(words, some, folds, held_out, by_picture.calibration.wrong)
     calibration = (by_words or by_picture).calibration
 
@@ -65,7 +66,8 @@ def estimate(
     # Good and Turing's estimate of the share of values that nobody has named. Whoever lists values
     # without examples is taken to have listed them all.
     unseen = float((counts == 1).sum() / (len(examples) + 1)) if counts.all() else 0.0
-    for items in _chunks(np.flatnonzero(present)):
+
+    def predict(items: Ints) -> None:
         looks = by_picture(items)
         shares = shares_of(items, looks)
         best = shares.argmax(1)
@@ -82,6 +84,7 @@ def estimate(
         against = (best[rows] == given) & (own < chances)
         predicted[stated[against]] = seen[against].argmax(1)
 
+    in_parallel(predict, _chunks(np.flatnonzero(present)[folds[present].argsort(kind="stable")]))
     tested = np.flatnonzero(counts[some.labels[:MOST_EXAMPLES]] > bool(unseen))
     shares = shares_of(some.items[tested], held_out[tested])
     blanks = probability[present & (folds < 0)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from cl_service.arrays import Floats, Ints
 from cl_service.learning.attributes.examples import Examples
+from cl_service.learning.attributes.threads import in_parallel
 
 BATCH_ROWS = 1024
 EPOCHS = 4
@@ -48,6 +49,8 @@ class FoldModels:
     def __call__(self, features: Any, items: Ints) -> Floats:
         """(n, K) the logits of these items, which have these features."""
         folds = self.folds[items]
+        if len(items) and folds.min() == folds.max():
+            return _logits(features, self.weights[folds[0]])
         logits = np.empty((len(items), self.weights.shape[2]), np.float32)
         for fold in np.unique(folds):
             rows = np.flatnonzero(folds == fold)
@@ -59,7 +62,7 @@ def fit_folds(
     read: Reader, examples: Examples, folds: Ints, prior: Callable[[Examples], Prior]
 ) -> FoldModels:
     parts = [examples[folds[examples.items] != fold] for fold in range(max(folds.max(), 0) + 1)]
-    models = [_fit(read, part, prior(part), seed) for seed, part in enumerate(parts)]
+    models = in_parallel(lambda n: _fit(read, parts[n], prior(parts[n]), n), range(len(parts)))
     return FoldModels(np.stack([*models, np.mean(models, 0)]), folds)
 
 

@@ -14,15 +14,9 @@ from cl_service.store.database import Database
 def add(database: Database, attribute: Attribute, values: Mapping[str, str | None]) -> None:
     """Record each key's value. Call it while holding the collection for writing."""
     database.execute(
-        """WITH added AS (
-               INSERT INTO cl_store.attribute_answers (collection_id, attribute, author, key, value)
-               SELECT %s, %s, %s, * FROM unnest(%s::text[], %s::text[]) RETURNING key)
-           INSERT INTO cl_store.item_values (attribute_id, key)
-           SELECT %s, key FROM added ON CONFLICT DO NOTHING""",
-        [
-            *(attribute.collection_id, attribute.name, current_author()),
-            *(list(values), list(values.values()), attribute.attribute_id),
-        ],
+        """INSERT INTO cl_store.attribute_answers (collection_id, attribute, author, key, value)
+           SELECT %s, %s, %s, * FROM unnest(%s::text[], %s::text[])""",
+        [attribute.collection_id, attribute.name, current_author(), [*values], [*values.values()]],
     )
 
 

@@ -27,17 +27,23 @@ def replace(database: Database, result: Result) -> None:
     own = attributes.update().where(attributes.c.attribute_id == attribute.attribute_id)
     if not database.execute(own.values(filled_at=func.now(), **result.summary)):
         return  # It has been removed meanwhile.
-    database.execute(
-        item_values.delete().where(item_values.c.attribute_id == attribute.attribute_id)
+    old = item_values.delete().filter_by(
+        collection_id=attribute.collection_id, attribute=attribute.name
     )
+    database.execute(old)
     batches = result.items.to_batches(16_384)
     bulk.write_text(database, item_values.fullname, result.items.column_names, batches)
-    # An item that was added and answered since the fill read the images needs a row too.
+    add_answered(database, attribute)
+
+
+def add_answered(database: Database, attribute: Attribute) -> None:
+    """Give a row to each item that has an answer, but is newer than the last fill."""
     database.execute(
-        """INSERT INTO cl_store.item_values (attribute_id, key)
-           SELECT %s, key FROM cl_store.standing_attribute_answers
+        """INSERT INTO cl_store.item_values (key, attribute, collection_id, collection)
+           SELECT DISTINCT key, attribute, collection_id, name
+           FROM cl_store.attribute_answers JOIN cl_store.collections USING (collection_id)
            WHERE collection_id = %s AND attribute = %s ON CONFLICT DO NOTHING""",
-        [attribute.attribute_id, attribute.collection_id, attribute.name],
+        [attribute.collection_id, attribute.name],
     )
 
 

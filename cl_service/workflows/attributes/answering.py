@@ -6,7 +6,7 @@ from cl_service.errors import NotFoundError, UserError
 from cl_service.progress import Progress
 from cl_service.sources.text.labels import normalise
 from cl_service.store import collections
-from cl_service.store.attributes import answers
+from cl_service.store.attributes import answers, results
 from cl_service.store.database import Database
 from cl_service.workflows.attributes.defining import named
 
@@ -35,3 +35,4 @@ def answer(
 
         said = {str(key): None if v is None else spelt(str(v)) for key, v in values.items()}
         answers.add(database, attribute, said)
+        results.add_answered(database, attribute)

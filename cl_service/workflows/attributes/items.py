@@ -88,7 +88,9 @@ class Items:
         )
 
         columns = {
-            "attribute_id": np.full(len(stated), attribute.attribute_id),
+            "collection_id": np.full(len(stated), attribute.collection_id),
+            "collection": pa.repeat(self._collection.name, len(stated)),
+            "attribute": pa.repeat(attribute.name, len(stated)),
             "key": self._keys,
             "given": written.dictionary_decode(),
             "predicted": pa.array(names, pa.string()).take(_or_null(found.predicted)),

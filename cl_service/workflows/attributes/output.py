@@ -74,7 +74,7 @@ class Output:
 
     def _edits(self, counts: dict[str, int]) -> Iterator[writers.Edit]:
         # Looked up all at once: each look-up hashes all of the collection's keys.
-        keys = pa.chunked_array(list(_keys(self._manifest)), pa.string())
+        keys = pa.chunked_array(list(row_keys(self._manifest)), pa.string())
         found = []
         for attribute in self._attributes:
             items = results.read(self._database, self._collection.name, attribute.name)
@@ -116,7 +116,7 @@ class Output:
         return pc.if_else(changed, value, None), shown
 
 
-def _keys(manifest: Manifest) -> Iterator[pa.Array]:
+def row_keys(manifest: Manifest) -> Iterator[pa.Array]:
     """Chunk by chunk, the key of each row; null for one that is refused."""
     images = 0
     for chunk in manifest.table.chunks():

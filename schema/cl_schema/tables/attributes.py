@@ -40,16 +40,20 @@ attributes = Table(
 )
 
 # A trigger on `attributes` deletes from it, in place of a foreign key that would slow every fill.
+# It repeats two names that never change: through joins, the planner would misjudge its size.
 item_values = Table(
     "item_values",
     metadata,
-    Column("attribute_id", Integer, primary_key=True),
     Column("key", Text, primary_key=True),
+    Column("attribute", Text, primary_key=True),
+    Column("collection_id", Integer, primary_key=True),
+    Column("collection", Text, nullable=False),
     Column("given", Text),
     Column("predicted", Text),
     # Of the given value, or else of the predicted one.
     Column("probability", REAL),
     Column("doubt", REAL),
+    Index("item_values_by_attribute", "attribute", "collection"),
 )
 
 # What people said, only ever added to. The last answer counts, and one without a value withdraws.

@@ -22,18 +22,21 @@ CREATE TABLE cl_store.attributes (
 );
 
 CREATE TABLE cl_store.item_values (
-    attribute_id integer,
     key text,
+    attribute text,
+    collection_id integer,
+    collection text NOT NULL,
     given text,
     predicted text,
     probability real,
     doubt real,
-    PRIMARY KEY (attribute_id, key)
+    PRIMARY KEY (key, attribute, collection_id)
 );
+CREATE INDEX item_values_by_attribute ON cl_store.item_values (attribute, collection);
 
 CREATE FUNCTION cl_store.delete_item_values() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    DELETE FROM cl_store.item_values WHERE attribute_id = OLD.attribute_id;
+    DELETE FROM cl_store.item_values WHERE collection_id = OLD.collection_id AND attribute = OLD.name;
     RETURN NULL;
 END
 $$;

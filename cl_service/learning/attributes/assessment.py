@@ -38,12 +38,12 @@ def assess(
     right = (own * (best == examples.labels) + odds * sureness) / (own + odds) * (1 - unseen)
     baseline = float(np.bincount(examples.labels).max() / len(best) * (1 - unseen))
 
-    order = np.argsort(-sureness)
     # Half an error is added, since a few lucky examples prove nothing.
+    accuracy, order = float(right.sum() / (len(best) + 0.5)), np.argsort(-sureness)
     precise = np.flatnonzero(right[order].cumsum() >= PRECISION * (np.arange(len(best)) + 1.5))
     if not len(precise):
-        return Assessment(float(right.mean()), baseline, None, 0.0)
+        return Assessment(accuracy, baseline, None, 0.0)
     stated = sureness[order] * (1 - unseen)
     threshold = 0.0 if precise[-1] == len(best) - 1 else np.floor(stated[precise[-1]] * 100) / 100
     coverage = ((blanks if len(blanks) else stated) >= threshold).mean()
-    return Assessment(float(right.mean()), baseline, float(threshold), float(coverage))
+    return Assessment(accuracy, baseline, float(threshold), float(coverage))

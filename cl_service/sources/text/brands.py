@@ -62,7 +62,7 @@ def find_brands(titles: Sequence[Sequence[Word]]) -> dict[str, bool]:
             is_unusual = not all(is_common_word(word.bare) for word in written[opening])
             (sure if before_audience or is_unusual else likely).add(opening)
     # An everyday word is a brand only in a shop whose titles begin with the brand.
-    if sum(following[opening].total() for opening in sure) >= len(titles) / 2:
+    if sum(following[opening].total() for opening in sure) >= len(titles) / 4:
         sure |= likely
     return {compound_stem(written[key]): len(key) > 1 for key in sorted(sure, key=len)}
 

@@ -103,6 +103,8 @@ def _joined_by_and(token: Token) -> bool:
 
 def _object_phrases(noun: Token) -> Iterator[Phrase]:
     governor = noun.head
+    if " " in governor.text:
+        return  # A compound is neither a preposition nor a verb, whatever the parser says.
     if noun.dep_ == "dobj":
         # The parser takes the `down` of `canoe down the river` for a part of the verb.
         particle = noun.doc[max(noun.left_edge.i - 1, 0)]

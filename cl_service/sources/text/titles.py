@@ -3,7 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
-from cl_service.sources.text.english import ADJECTIVES_OF_NOUNS, AUDIENCES, COLOURS, SHADES
+from cl_service.sources.text.english import (
+    ADJECTIVES_OF_NOUNS,
+    AUDIENCES,
+    COLOURS,
+    PREPOSITIONS,
+    SHADES,
+)
 from cl_service.sources.text.labels import stem
 from cl_service.sources.text.lexicon import Lexicon, Unit
 from cl_service.sources.text.phrases import COLLECTIVES, Phrase, acting, linked, modified
@@ -13,6 +19,9 @@ _SENTENCE_WORDS = frozenset(("a", "an", "the", "is", "are", "my", "our", "his", 
 _LINKS = frozenset(("and", "with", "in", "on", "at", "of", "for", "over", "under", "by", "from"))
 _POSSESSIVES = {stem(word): possessive for word, possessive in AUDIENCES.items()}
 _BEFORE_A_COLOUR = SHADES | COLOURS | {"and", "&"}
+_PROSE_WORDS = (PREPOSITIONS - {"of", "for", "off"}) | {
+    *("two", "three", "four", "five", "six", "some", "several", "many", "group", "wear")
+}
 _NEAR = 3
 """So many words before the noun describe it. Those further off name the model."""
 
@@ -27,7 +36,18 @@ def is_capitalised(line: str) -> bool:
 def is_title(line: str) -> bool:
     # A capital A in the middle is a model's name, as in `Fil A Fil`.
     first, *rest = line.lower().split()
-    return is_capitalised(line) and _SENTENCE_WORDS.isdisjoint({first} | (set(rest) - {"a"}))
+    if not _SENTENCE_WORDS.isdisjoint({first} | (set(rest) - {"a"})):
+        return False
+    return is_capitalised(line) or _is_heap_of_nouns([first, *rest])
+
+
+def _is_heap_of_nouns(words: list[str]) -> bool:
+    """Whether words are like `zorvik men blue shirt`, and unlike `two men wear blue shirts`."""
+    is_prose = words[-1].endswith(".") or any(
+        word in _PROSE_WORDS or (word.endswith("ing") and words[place - 1] in AUDIENCES)
+        for place, word in enumerate(words)
+    )
+    return not (is_prose or COLOURS.isdisjoint(words) or AUDIENCES.keys().isdisjoint(words))
 
 
 def title_phrases(

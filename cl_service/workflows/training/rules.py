@@ -112,7 +112,7 @@ class Rules:
         if key in self.names or key in self._aliases:
             return self.head(key if key in self.names else self._aliases[key])
         # Whoever hid `peter` and `england` does not want `peter england`.
-        words = [self.head(stem(word)) for word in label.split()] if self.hidden else []
+        words = [self.head(stem(word)) for word in label.split()] if key in self._compounds else []
         if words and self.hidden.issuperset(words):
             return words[0]
         return self.head(self._reworded(label)[0]) if self._merged else key
@@ -152,13 +152,11 @@ class Rules:
 
 def load(database: Database, collection_id: int) -> Rules:
     log = stored_rules.of_collection(database, collection_id)
-    if not any(rule.parent for rule in log):
-        return Rules(log)
-    return with_phrases(database, collection_id, log)
+    return with_phrases(database, collection_id, log) if log else Rules(log)
 
 
 def with_phrases(database: Database, collection_id: int, log: Sequence[Rule]) -> Rules:
-    """Rules that know the collection's phrases, as they must if there is or will be a merge."""
+    """Rules that know the collection's phrases, which merges and hidden labels carry into."""
     lexicon = lexicons.get(database, collection_id)
     names = concepts.learnt_names(database, collection_id)
     return Rules(log, names, lexicon.compounds if lexicon else ())

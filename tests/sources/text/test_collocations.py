@@ -66,6 +66,11 @@ def test_a_piece_that_people_judged_stays():
     assert "green" not in labels_of("Green Valley Men Blue Scarf", lexicon)
 
 
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_brands_are_found_in_any_letter_case(shop, case):
+    assert find_lexicon(map(case, TITLES)) == shop
+
+
 def test_a_first_word_is_no_brand_where_titles_have_none():
     looks = ("Rustic", "Engraved", "Striped", "Red")
     titles = [" ".join(t) for t in product(looks, ("Oak", "Steel", "Clay"), ("Bowl", "Mug"))]
@@ -103,6 +108,7 @@ def test_phrases_are_made_of_compounds(shop, album, parser):
         ("Black Shoes for Men", {"black shoe", "men's shoe"}),
         ("Men Blue & White T-Shirt", {"men's t-shirt", "blue t-shirt", "white t-shirt"}),
         ("Boys Stripes Tee Red Top", {"striped top", "red top", "boys' top"}),
+        ("black shoes for men", {"black shoe", "men's shoe"}),
         ("Pack of 3 Grey Socks", {"grey sock"}),
         ("A dog runs through the grass.", {"dog running", "running through grass"}),
         ("A man is holding a cup.", {"holding cup"}),

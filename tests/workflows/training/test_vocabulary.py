@@ -104,6 +104,15 @@ def test_older_captions_are_read_again_when_new_ones_reveal_a_compound(service, 
     assert {row.label for row in service.sql(query)} & {"quay", "north quay"} == {"north quay"}
 
 
+def test_hidden_words_hide_their_compound_and_no_other_phrase(service, tmp_path):
+    require(load_parser().finds_phrases, "spaCy's English model")
+    shop, photos = shop_of(tmp_path), service.collection()
+    Pets(tmp_path, shop.rows[:2], shop.vectors[:2]).learn(photos)
+    photos.hide_labels("north", "quay", "blue", "tee")
+    shop.learn(photos)
+    assert concepts(service).keys() & {"north quay", "blue", "blue tee"} == {"blue tee"}
+
+
 def test_tags_go_by_their_commonest_spelling(service, tmp_path):
     tags = ("polka dots", "Polka Dots", "polka_dot", "colour")
     make_pets(tmp_path, tags, each=6).learn(service.collection())

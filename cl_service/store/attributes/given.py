@@ -40,13 +40,8 @@ def keys_found(database: Database, collection_id: int, table: UserTable, column:
         return int(database.value(query))
 
 
-def whole_table(database: Database, name: list[str]) -> pa.Table:
-    """A user's table, with every value as text."""
-    table = sql.Identifier(*name).as_string()
-    with user_sql():
-        columns = database.rows(f"SELECT * FROM {table} LIMIT 0").columns
-        types = dict.fromkeys(map(str, range(len(columns))), pa.string())
-        return bulk.read(database, f"TABLE {table}", None, **types).rename_columns(columns)
+def table_query(name: list[str]) -> str:
+    return f"TABLE {sql.Identifier(*name).as_string()}"
 
 
 def digests(database: Database, collection_id: int, attributes: Sequence[Definition]) -> list[str]:

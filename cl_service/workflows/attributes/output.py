@@ -15,10 +15,11 @@ from cl_service.sources.options import SourceOptions
 from cl_service.sources.source import open_source
 from cl_service.sources.tables.cells import as_text
 from cl_service.sources.tables.chunks import Chunk, Table
-from cl_service.sources.tables.frames import open_frame
+from cl_service.sources.tables.frames import arrow_table
 from cl_service.store.attributes import given, results
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
+from cl_service.store.exchange import queries
 from cl_service.store.ingest import sources
 from cl_service.workflows.attributes import writers
 from cl_service.workflows.attributes.defining import called, named
@@ -45,6 +46,8 @@ class Output:
         self._attributes = [named(database, collection.collection_id, name) for name in names]
         origin, self._options = self._source(rows)
         self._manifest = open_source(origin, self._options, with_embeddings=True).manifests[0]
+        if not len(self._manifest.table.head):
+            raise UserError("The source has no rows to write.")
         original = origin if isinstance(origin, Path) else None
         self._write = writers.choose(original, self._options.sheet, file)
 
@@ -56,21 +59,25 @@ class Output:
 
     def _source(self, rows: str | os.PathLike[str] | None) -> tuple[Path | Table, SourceOptions]:
         database, first = self._database, self._attributes[0]
+        known = sources.of_collection(database, self._collection.collection_id)
         if rows is not None:
-            known = sources.of_collection(database, self._collection.collection_id)
             options = origins.remembered_options(known, origins.absolute(rows))
             return Path(rows), source_options(options)
         if first.table_name and all(a.table_name == first.table_name for a in self._attributes):
-            table = open_frame(given.whole_table(database, first.table_name))
+            table = arrow_table(*queries.run(database.url, given.table_query(first.table_name)))
             return table, SourceOptions(key=first.key_column)
-        known = sources.of_collection(database, self._collection.collection_id)
-        current = [source for source in known if sources.has_images(database, source.source_id)]
-        if len(current) != 1 or not Path(current[0].origin).is_file():
-            raise UserError(
-                f"There is no one file that the rows of {self._collection.name!r} come from.",
-                "Name a file with --rows, or use `conceptlearner export --view item_attributes`.",
-            )
-        return self._source(current[0].origin)
+        match [source for source in known if sources.has_images(database, source.source_id)]:
+            case [source] if query := source.settings.get("query"):
+                table = arrow_table(
+                    *queries.run(source.settings["source_url"] or database.url, query)
+                )
+                return table, source_options(source.options or {})
+            case [source] if Path(source.origin).is_file():
+                return self._source(source.origin)
+        raise UserError(
+            f"There is no one file or query that the rows of {self._collection.name!r} come from.",
+            "Name a file with --rows, or use `conceptlearner export --view item_attributes`.",
+        )
 
     def _edits(self, counts: dict[str, int]) -> Iterator[writers.Edit]:
         # Looked up all at once: each look-up hashes all of the collection's keys.

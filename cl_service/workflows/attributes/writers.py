@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cl_service.errors import UserError
-from cl_service.sources.tables.cells import as_text, python_values
+from cl_service.sources.tables.cells import as_json, as_text, is_structured, python_values, rewrite
 from cl_service.sources.tables.chunks import Chunk, Table, distinct_names
 from cl_service.spreadsheets import defused
 
@@ -199,6 +199,8 @@ def _write_csv(table: Table, edits: Iterator[Edit], file: Path) -> None:
         return pa.array([text and defused(text) for text in as_text(cells).to_pylist()], "string")
 
     def texts(cells: pa.Array) -> list[str | None]:
+        if is_structured(cells.type):  # As JSON, in which a decimal keeps its digits.
+            cells = rewrite(text := as_json(cells), pc.starts_with(text, '"'), json.loads)
         return list((cells if cells.type == pa.string() else as_text(cells)).to_pylist())
 
     with file.open("w", newline="", encoding="utf-8") as text:

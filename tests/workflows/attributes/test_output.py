@@ -133,3 +133,12 @@ def test_an_imported_table_gives_its_own_rows(service, tmp_path):
     service.collection().fill("colour", output=tmp_path / "filled.csv")
     written = [list(row.values())[:3] for row in read(tmp_path / "filled.csv")]
     assert written == [[key, colour, "9.50"] for key, colour in zip(KEYS, FILLED, strict=True)]
+
+
+def test_a_query_gives_its_own_rows(service, tmp_path):
+    service.import_table(write_manifest(tmp_path, products(), name="stock")[0])
+    query = "SELECT sku, colour, 9.50 AS price, ARRAY[38, 40] AS sizes FROM stock ORDER BY sku"
+    service.collection().ingest(query=query, embeddings=vectors_of(KEYS))
+    service.collection().fill("colour", output=tmp_path / "filled.csv")
+    written = [list(row.values())[1:4] for row in read(tmp_path / "filled.csv")]
+    assert written == [[colour, "9.50", "[38,40]"] for colour in FILLED]

@@ -174,6 +174,16 @@ def test_an_answer_does_not_replace_one_that_its_page_never_showed(visit, site, 
     assert shop.service.sql("SELECT DISTINCT author FROM cl.judgements") == [(None,)]
 
 
+def test_an_answer_on_a_label_that_has_been_merged_is_refused(site, shop):
+    shop.photos.merge_labels("striped", into="floral")
+    shop.photos.rename_label("blue", "navy")
+    said = {"verdicts": {1: False}, "seen": {1: None}}
+    site.post("/judgements", said | {"concept": "striped"}, 409)
+    for _ in range(2):
+        site.post("/judgements", said | {"concept": "blue"}, 204)
+    assert shop.service.sql("SELECT concept FROM cl.judgement_history") == [("navy",)]
+
+
 def test_undo_gives_other_peoples_answers_back(shop, monkeypatch):
     session = shop.photos.feedback(concept="floral")
     earlier, later = (row.image_id for row in session.next(2))
@@ -193,16 +203,18 @@ def test_undo_gives_other_peoples_answers_back(shop, monkeypatch):
 
 
 def test_saving_under_another_name_leaves_the_original(site, shop):
-    shop.photos.judge("bag", {shop.photos.top_images("bag", 1)[0].image_id: True})
+    earlier = shop.photos.top_images("bag", 90)[-1].image_id
+    shop.photos.judge("bag", {earlier: True})
     before = judged(shop, "bag"), shop.photos.match("bag", k=None)
     session = shop.photos.feedback(concept="bag")
     assert "changes the live concept" in site.get(f"/teach/{session.session_id}").text
-    session.label({row.image_id: "blue" in shop.truth[row.key] for row in session.ranking(30)})
+    session.label({row.image_id: "blue" in shop.truth[row.key] for row in session.ranking(30)[2:]})
     assert len(shop.photos.match("bag", k=None)) < len(before[1])
     site.post(f"/sessions/{session.session_id}/save", {"name": "blue bags"})
     assert (judged(shop, "bag"), shop.photos.match("bag", k=None)) == before
 
     saved = judged(shop, "blue bags")
+    assert earlier not in saved
     session.save("copy")
     assert judged(shop, "blue bags") == judged(shop, "copy") == saved
     other = shop.photos.feedback(text="shoe").session_id

@@ -92,6 +92,9 @@ def test_an_image_shows_where_its_concepts_are(visit, service, ingest_catalogue)
         expect(page.locator(".boxes text").last).to_have_text("watch")
         [stored] = service.sql("SELECT * FROM cl.detections ORDER BY score DESC LIMIT 1")
         assert float(page.locator(".boxes rect").last.get_attribute("x")) == stored.x1
+        expect(page.get_by_role("button", name="Show where")).to_be_visible()
+        page.get_by_label("No, it does not show watch").click()
+        expect(page.locator(".boxes text").last).to_be_hidden()
         page.get_by_label("Boxes").uncheck()
         expect(page.locator(".boxes")).to_be_hidden()
 

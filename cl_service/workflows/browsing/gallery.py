@@ -39,11 +39,11 @@ def page(
     count: int,
     category: str = "",
 ) -> Gallery:
-    if text.strip():
+    if text.strip() or category:
         ids = gallery.ordered(database, collection.collection_id, text, order, category)
     else:
         stamps = _stamps(database, collection)
-        ids = _all_ordered(database, collection.collection_id, order, category, stamps)
+        ids = _all_ordered(database, collection.collection_id, order, stamps)
     end = start + count
     cards = gallery.cards(database, collection.collection_id, ids[start:end], MONTAGE)
     known = quality.of_concepts(database, collection.name, ids[start:end])
@@ -87,7 +87,7 @@ def _stamps(database: Database, collection: CollectionRecord) -> Hashable:
 
 @functools.lru_cache(maxsize=16)
 def _all_ordered(
-    database: Database, collection_id: int, order: SortOrder, category: str, stamps: Hashable
+    database: Database, collection_id: int, order: SortOrder, stamps: Hashable
 ) -> list[int]:
     """Sorting thousands of concepts would cost more than the rest of a page."""
-    return gallery.ordered(database, collection_id, "", order, category)
+    return gallery.ordered(database, collection_id, "", order, "")

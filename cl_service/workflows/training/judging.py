@@ -28,19 +28,32 @@ def judge(
     verdicts: Verdicts,
     seen: Verdicts | None = None,
 ) -> None:
-    """Record answers. With `seen`, the judgements that the person saw, none is overwritten unseen,
-    and sending the same again changes nothing.
+    """Record answers. `seen` has the judgements that the person was shown.
+
+    With it, no other is overwritten, and sending the same answers again changes nothing.
     """
     said = {int(id_): None if value is None else bool(value) for id_, value in verdicts.items()}
     with collections.writing(database, collection_id):
         images.require_in(database, collection_id, list(said))
         concept_id = concepts.named(database, collection_id, concept).concept_id
+        question = question_of(database, concept_id)
         if seen is not None:
+            _require_unmerged(database, question, concept)
             now = judgements.in_force(database, concept_id, list(said))
             said = {id_: value for id_, value in said.items() if value != now.get(id_)}
             if any(seen.get(id_) != now.get(id_) for id_ in said):
                 raise ConflictError(f"Someone has given another answer for {concept!r} meanwhile.")
-        record(database, collection_id, [(question_of(database, concept_id), said)])
+        record(database, collection_id, [(question, said)])
+
+
+def _require_unmerged(database: Database, question: Question, name: str) -> None:
+    """A no to a label must not become a no to all that it has since been merged into."""
+    key = stem(name)
+    if (
+        key != stem(question.concept)
+        and rules.load(database, question.collection_id).head(key) != key
+    ):
+        raise ConflictError(f"{name!r} has been merged into {question.concept!r}.")
 
 
 def question_of(database: Database, concept_id: int) -> Question:
@@ -92,11 +105,20 @@ def _amend(
 
 def move_answers(database: Database, session: SessionRecord, concept_id: int) -> None:
     """Make a session speak for another concept. Its old one loses the unsaved answers."""
-    answers = feedback.answers(database, session.session_id)
-    given = judgements.given_in(database, session.session_id, list(answers), session.saved_at)
-    take_back(database, session.collection_id, [*itertools.chain(*given.values())])
+    judged = feedback.judged(database, session.session_id)
+    given_in = functools.partial(
+        judgements.given_in, database, session.session_id, [row.image_id for row in judged]
+    )
+    # A correction starts with the concept's judgements, which say nothing of another concept.
+    own = given_in()
+    said = {
+        row.image_id: row.relevant
+        for row in reversed(judged)
+        if row.relevant is not None and (row.round or row.image_id in own or not session.concept_id)
+    }
+    unsaved = given_in(after=session.saved_at)
+    take_back(database, session.collection_id, [*itertools.chain(*unsaved.values())])
     question = question_of(database, concept_id)
-    said = {image_id: answer for image_id, answer in answers.items() if answer is not None}
     record(database, session.collection_id, [(question, said)], session.session_id)
     feedback.update(database, session.session_id, concept_id=concept_id, labels=question.labels)
 

@@ -16,7 +16,7 @@ export const hide = (name) => api("POST", "/concept/hide", { name, exact: true }
 
 /** Go on to a page, which offers to undo the change that was just made to a label. */
 export function leaveAfter(label, url) {
-  sessionStorage.changed = label;
+  sessionStorage.changed = label.trim().toLowerCase();
   return leave(url);
 }
 

@@ -95,7 +95,9 @@ function show(state, images = state.questions) {
 }
 
 async function send(verdicts, shownState = seen) {
-  const state = await api("POST", `${path}/rounds`, { verdicts, seen: shownState });
+  const attempt = () => api("POST", `${path}/rounds`, { verdicts, seen: shownState });
+  // Only the response may have been lost, and a round is safe to send twice.
+  const state = await attempt().catch((error) => (error.status ? Promise.reject(error) : attempt()));
   ownRounds.push(state.state);
   return state;
 }

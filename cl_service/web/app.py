@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import FastAPI, Request, Security
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 
 from cl_service import errors
 from cl_service.api.service import Service
+from cl_service.web.background import Background
 from cl_service.web.guard import Guard
-from cl_service.web.rendering import ASSETS, ASSETS_PATH, MAX_UPLOAD_MB, problem, render, wants_json
+from cl_service.web.rendering import ASSETS, ASSETS_PATH, MAX_UPLOAD_MB, problem, wants_json
 from cl_service.web.routes import (
     concepts,
     drivers,
@@ -22,16 +25,20 @@ from cl_service.web.routes import (
     images,
     review,
     search,
+    sources,
     status,
     teaching,
 )
-from cl_service.web.visit import NothingLearntError
+from cl_service.web.visit import NothingLearntError, Visit
+from cl_service.workflows.browsing.allowed import Allowed, NotAllowedError
 
+_SECTIONS = (concepts, explore, images, search, teaching, review, drivers, history, sources, status)
 # The status and the remedy for each class of error. The first that fits applies.
 _ANSWERS = {
     errors.NotFoundError: (404, ""),
     errors.ConflictError: (409, ""),
     errors.ConfirmationError: (409, ""),
+    NotAllowedError: (403, "Whoever starts the server names those folders with --folder."),
     errors.PrivateHostError: (400, "The web interface does not read from private addresses."),
     errors.DatabaseUnavailableError: (503, "Check that the database is running, and try again."),
     errors.TransientError: (503, "Try again in a moment."),
@@ -42,9 +49,16 @@ _ANSWERS = {
 
 
 def create_app(
-    service: Service, token: str, hosts: Sequence[str], collection: str | None = None
+    service: Service,
+    token: str,
+    hosts: Sequence[str],
+    collection: str | None = None,
+    folders: Sequence[Path] = (),
 ) -> FastAPI:
-    """The interface to a service, opening on `collection`. `Guard` explains `hosts`."""
+    """The interface to a service, opening on `collection`. `Guard` explains `hosts`.
+
+    Its pages may choose sources beneath `folders` only.
+    """
     app = FastAPI(
         title="ConceptLearner",
         version=version("conceptlearner"),
@@ -58,9 +72,10 @@ def create_app(
     )
     app.state.service, app.state.collection = service, collection
     app.state.trainings = status.Trainings()
+    app.state.allowed, app.state.background = Allowed(folders), Background(service.database)
     # The guard does the checking. This only puts the token into the OpenAPI description.
     described = [Security(HTTPBearer(auto_error=False))]
-    for section in (concepts, explore, images, search, teaching, review, drivers, history, status):
+    for section in _SECTIONS:
         app.include_router(section.api, prefix="/api", dependencies=described)
         app.include_router(section.pages, include_in_schema=False)
     app.mount(ASSETS_PATH, StaticFiles(directory=ASSETS))
@@ -73,7 +88,8 @@ def create_app(
 async def _explain(request: Request, error: Exception) -> Response:
     match error:
         case NothingLearntError() if not wants_json(request):
-            return render("welcome.html", collection=None)
+            visit, allowed = Visit(request, None), request.app.state.allowed
+            return await run_in_threadpool(sources.sources_page, visit, allowed)
         case errors.Error():
             code, remedy = next(said for kind, said in _ANSWERS.items() if isinstance(error, kind))
             return problem(request, code, f"{error.cause} {remedy}".strip())

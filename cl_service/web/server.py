@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 from collections.abc import Sequence
+from pathlib import Path
 
 import uvicorn
 
@@ -26,6 +27,7 @@ class WebServer(uvicorn.Server):
         port: int = 0,
         allowed_hosts: Sequence[str] = (),
         collection: str | None = None,
+        folders: Sequence[Path] = (),
     ) -> None:
         """Port 0 takes any that is free. The token is `CL_WEB_TOKEN`, or else a new one."""
         self.token = _token()
@@ -36,7 +38,7 @@ class WebServer(uvicorn.Server):
         self.origin = f"http://{name}:{port}"
         self.is_local = bound.is_loopback
         hosts = [*(f"{known}:{port}" for known in (name, *_LOOPBACK)), *allowed_hosts]
-        app = create_app(service, self.token, hosts, collection)
+        app = create_app(service, self.token, hosts, collection, folders)
         # An access log would record the token.
         config = uvicorn.Config(
             app,

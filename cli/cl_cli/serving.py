@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 import click
 
@@ -34,19 +35,33 @@ from cl_service.progress import Progress
     help="Another name by which browsers reach the server. May be repeated.",
 )
 @click.option("--collection", metavar="NAME", help="The collection to open on.")
-def serve(port: int, host: str, allowed_hosts: tuple[str, ...], collection: str | None) -> None:
-    """Browse, search, teach and review in a web browser.
+@click.option(
+    "--folder",
+    "folders",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    metavar="FOLDER",
+    help="Let the browser learn from photos and manifests beneath this folder. May be repeated.",
+)
+def serve(
+    port: int,
+    host: str,
+    allowed_hosts: tuple[str, ...],
+    collection: str | None,
+    folders: tuple[Path, ...],
+) -> None:
+    """Learn, browse, search, teach and review in a web browser.
 
     Open the link that this prints. Its token is new each time, unless CL_WEB_TOKEN sets one.
 
-    Example: conceptlearner serve --collection demo
+    Example: conceptlearner serve --folder ~/Pictures
     """
     from cl_service.web.server import WebServer
 
     with cl_service.connect(progress=Progress()) as service:
         if collection:
             service.collection(collection).status()  # Fails for a name that is not there.
-        server = WebServer(service, host, port, allowed_hosts, collection)
+        server = WebServer(service, host, port, allowed_hosts, collection, folders)
         if not server.is_local:
             remark("Other machines can reach this server, and it speaks plain HTTP.")
         if os.environ.get("CL_WEB_TOKEN"):  # A lasting secret stays out of logs.

@@ -1,7 +1,11 @@
-// Forms whose choices live in the address, and uploads of tables.
+// Forms whose choices live in the address, uploads of tables, and starting long work.
 
-import { busyWith, toast } from "./interaction.js";
-import { request } from "./server.js";
+import { busyWith, onClick, toast } from "./interaction.js";
+import { api, request } from "./server.js";
+
+// Once a choice has changed, what the page shows is no longer what would be started.
+let leaving = false;
+addEventListener("pageshow", () => (leaving = false));
 
 /** Load a page, and show a message on it. */
 export function goOn(address, message) {
@@ -14,6 +18,7 @@ export function goOn(address, message) {
 function submit(form, button) {
   const given = [...new FormData(form)].filter(([, value]) => value);
   if (button?.dataset.name) given.at(-1)[0] = button.dataset.name;
+  leaving = true;
   sessionStorage.focused = document.activeElement.name ?? "";
   location.assign(`${form.action}?${new URLSearchParams(given)}`);
 }
@@ -37,7 +42,7 @@ function extended(address, name, value) {
 }
 
 for (const form of document.querySelectorAll("[data-submit-on-change]")) {
-  form.addEventListener("change", (event) => event.target.matches("select") && submit(form));
+  form.addEventListener("change", (event) => event.target.matches("select, [data-submits]") && submit(form));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     submit(form, event.submitter);
@@ -49,6 +54,11 @@ for (const form of document.querySelectorAll("[data-submit-on-change]")) {
 for (const chooser of document.querySelectorAll("[data-upload]")) {
   chooser.addEventListener("change", () => busyWith(chooser, () => upload(chooser)));
 }
+onClick("[data-start]", async ({ dataset }) => {
+  if (leaving) return;
+  await api("POST", dataset.start, JSON.parse(dataset.with));
+  location.assign(extended("/work", "on", dataset.on));
+});
 if (sessionStorage.message) toast(sessionStorage.message);
 delete sessionStorage.message;
 delete sessionStorage.focused;

@@ -6,7 +6,7 @@ from datetime import date
 from psycopg import sql
 
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Rows
+from cl_service.store.database import Database
 from cl_service.store.pages.details import NamedConcept
 
 # A text ranks every image, so it filters by keeping this many.
@@ -30,6 +30,15 @@ class Filters:
     folder: str = ""
     since: date | None = None
     until: date | None = None
+    filled: list[str] = field(default_factory=list)
+    """The attributes whose values are those of `cl.item_attributes`, and not the manifest's."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    image_id: int
+    score: float | None
+    probability: float | None
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,8 @@ class Selection:
     ) -> None:
         self._database, self._collection = database, collection
         own = collection.collection_id
-        conditions = [f"i.collection_id = {own}", "i.status = 'ready'", *_on_images(filters)]
+        conditions = [f"i.collection_id = {own}", "i.status = 'ready'"]
+        conditions += _on_images(collection.name, filters)
         conditions += [f"EXISTS ({_MATCH} {_of(c, own)})" for c in filters.required[1:]]
         conditions += [f"NOT EXISTS ({_MATCH} {_of(c, own)})" for c in filters.excluded]
         if filters.category:
@@ -70,19 +80,20 @@ class Selection:
             conditions += ["m.present", _of(filters.required[0], own)]
             self._score, self._order = "m.score", "m.score DESC, image_id"
         if filters.text:
-            listed = f"{sql.quote(hits)}::bigint[]"
+            listed = f"ARRAY{hits}::bigint[]"
             self._source += (
                 f" JOIN unnest({listed}) WITH ORDINALITY hit (image_id) USING (image_id)"
             )
             self._order = "hit.ordinality"
         self._where = " AND ".join(conditions)
 
-    def first(self, k: int) -> Rows:
+    def first(self, k: int) -> list[Hit]:
         """The best `k`, with the `score` and `probability` of the first required concept."""
-        return self._database.rows(
+        return self._database.all(
+            Hit,
             f"""SELECT image_id, {self._score} AS score,
                        cl_store.sigmoid({self._score}) AS probability
-                FROM {self._source} WHERE {self._where} ORDER BY {self._order} LIMIT {k:d}"""
+                FROM {self._source} WHERE {self._where} ORDER BY {self._order} LIMIT {k:d}""",
         )
 
     def sample(self) -> Sample:
@@ -95,12 +106,12 @@ class Selection:
         if not self._is_narrowed and not in_full:
             source, shuffled = f"{source} JOIN cl_store.embeddings USING (image_id)", "fingerprint"
         rows = self._database.rows(
-            f"""SELECT image_id, {shuffled} AS place FROM {source} WHERE {self._where}
+            f"""SELECT image_id AS id, {shuffled} AS place FROM {source} WHERE {self._where}
                 ORDER BY place LIMIT {"ALL" if in_full else SAMPLE + 1}"""
         )
         if in_full or len(rows) <= SAMPLE:
-            return Sample([row.image_id for row in rows], 1)
-        return Sample([row.image_id for row in rows[:-1]], rows[-1].place / 2**64 + 0.5)
+            return Sample([row.id for row in rows], 1)
+        return Sample([row.id for row in rows[:-1]], rows[-1].place / 2**64 + 0.5)
 
 
 def public_query(collection: str, filters: Filters) -> str:
@@ -121,7 +132,8 @@ def public_query(collection: str, filters: Filters) -> str:
         lines += [f"JOIN cl.search({_quoted(filters.text)}, {BEST_FOR_A_TEXT}, {own}) s"]
         lines += ["  ON s.image_id = i.image_id"]
         order = "s.score DESC, "
-    conditions = [f"i.collection = {own}", "i.status = 'ready'", *_on_images(filters)]
+    conditions = [f"i.collection = {own}", "i.status = 'ready'"]
+    conditions += _on_images(collection, filters)
     conditions += [matching(f"concept = {_quoted(c.name)}") for c in filters.required[1:]]
     conditions += [matching(f"concept = {_quoted(c.name)}", "NOT EXISTS") for c in filters.excluded]
     if filters.category:
@@ -135,10 +147,13 @@ def public_query(collection: str, filters: Filters) -> str:
     return "\n".join(lines)
 
 
-def _on_images(filters: Filters) -> list[str]:
+def _on_images(collection: str, filters: Filters) -> list[str]:
     """The conditions that hold alike for the table of images and for its view."""
     conditions = [
-        f"i.attributes ->> {_quoted(name)} = {_quoted(value)}"
+        f"i.key IN (SELECT key FROM cl.item_attributes WHERE collection = {_quoted(collection)}"
+        f"\n    AND attribute = {_quoted(name)} AND value = {_quoted(value)})"
+        if name in filters.filled
+        else f"i.attributes ->> {_quoted(name)} = {_quoted(value)}"
         for name, value in filters.values.items()
     ]
     if filters.folder:
@@ -176,13 +191,20 @@ def count_concepts(database: Database, collection_id: int, ids: list[int], k: in
     return database.all(Tally, query, {"collection": collection_id, "ids": ids, "k": k})
 
 
-def count_values(database: Database, ids: list[int]) -> list[Tally]:
-    """Each short value of each of the manifest's other columns, the commonest first."""
-    query = f"""SELECT a.key AS group, a.value, count(*) AS images
-                FROM cl_store.images, jsonb_each_text(attributes) a
-                WHERE {_CHOSEN} AND length(a.value) BETWEEN 1 AND 80
-                GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
-    return database.all(Tally, query, {"ids": ids})
+def count_values(
+    database: Database, collection: str, ids: list[int], filled: list[str]
+) -> list[Tally]:
+    """Each short value of the filled attributes and the manifest's others, the commonest first."""
+    query = f"""
+        SELECT name AS group, value, count(*) AS images FROM (
+            SELECT a.key AS name, a.value FROM cl_store.images, jsonb_each_text(attributes) a
+            WHERE {_CHOSEN} AND a.key <> ALL (%(filled)s::text[])
+            UNION ALL
+            SELECT attribute, value FROM cl_store.images JOIN cl.item_attributes USING (key)
+            WHERE {_CHOSEN} AND collection = %(collection)s
+              AND attribute = ANY (%(filled)s::text[])) v
+        WHERE length(value) BETWEEN 1 AND 80 GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
+    return database.all(Tally, query, {"ids": ids, "collection": collection, "filled": filled})
 
 
 def count_folders(database: Database, ids: list[int]) -> dict[str, int]:

@@ -48,7 +48,8 @@ class Wanted:
             [details.concept(here.database, here.record.collection_id, name) for name in names]
             for names in (self.concept, self.without)
         )
-        others = (self.category, values, self.folder, self.since, self.until)
+        filled = [row.attribute for row in here.photos.attributes()]
+        others = (self.category, values, self.folder, self.since, self.until, filled)
         return Filters(self.text.strip(), required, excluded, *others)
 
     def pairs(self) -> list[tuple[str, str]]:

@@ -89,7 +89,7 @@ class _Counter:
             self._scaled(len(self._ids)),
             self._share == 1,
             list(self._categories(collection, {concept.name for concept in filters.required})),
-            [group for group in self._attributes() if group.name not in filters.values],
+            self._attributes(collection, filters),
             self._folders(),
             self._periods(),
         )
@@ -111,15 +111,15 @@ class _Counter:
             if counts:
                 yield Group(category, self._scaled(images), self._options(counts))
 
-    def _attributes(self) -> list[Group]:
+    def _attributes(self, collection: CollectionRecord, filters: Filters) -> list[Group]:
         """Not those whose values hardly repeat, such as prices and identifiers, nor addresses."""
+        tallies = explore.count_values(self._database, collection.name, self._ids, filters.filled)
         groups = []
-        for name, counts in sorted(
-            _grouped(explore.count_values(self._database, self._ids)).items()
-        ):
+        for name, counts in sorted(_grouped(tallies).items()):
             images = sum(counts.values())
             repeats = len(counts) <= max(_ATTRIBUTES, images / 4)
-            if repeats and all(value == without_secrets(value) for value in counts):
+            is_public = all(value == without_secrets(value) for value in counts)
+            if repeats and is_public and name not in filters.values:
                 groups.append(Group(name, self._scaled(images), self._options(counts)))
         return groups[:_ATTRIBUTES]
 

@@ -1,8 +1,9 @@
 // Explore: names of concepts while typing, and judging the selected images together.
 
+import { suggestNames } from "./changes.js";
 import { goOn } from "./forms.js";
 import { busyWith, onClick, onKeys } from "./interaction.js";
-import { address, api, request } from "./server.js";
+import { api } from "./server.js";
 
 const form = document.querySelector(".selection");
 const tiles = () => [...document.querySelectorAll("#results .tile")];
@@ -48,19 +49,13 @@ async function judge(verdict) {
     if (!confirm(`Some of these already have another answer on ${concept}. Replace it?`)) return;
     await api("POST", "/judgements", said);
   }
-  goOn(null, `Stored ${verdict ? "yes" : "no"} to ${concept} for ${some.length}. History can take it back.`);
-}
-
-async function suggest(box) {
-  const text = box.value;
-  const { concepts } = await (await request(address("/api/concepts", { text, count: 10 }))).json();
-  if (box.value === text) box.list.replaceChildren(...concepts.map(({ name }) => new Option(name)));
+  await goOn(null, `Stored ${verdict ? "yes" : "no"} to ${concept} for ${some.length}. History can take it back.`);
 }
 
 onClick("#select", () => setSelecting(!isSelecting()));
 onClick("#select-all", () => select(tiles(), selected().length < tiles().length));
 onKeys({ " ": toggle });
 document.addEventListener("click", toggle);
-document.addEventListener("input", ({ target }) => target.list && suggest(target).catch(() => {}));
+document.querySelectorAll("[list=concepts]").forEach(suggestNames);
 form?.addEventListener("submit", (event) => event.preventDefault());
 onClick(".selection button[value]", ({ value }) => form.reportValidity() && busyWith(form, () => judge(value === "true")));

@@ -49,11 +49,12 @@ def learn(site, **choice):
 
 
 def test_from_an_empty_database_to_concepts(service, site, visit, root, rows, tmp_path):
+    (root / "shop/images").mkdir(parents=True)
+    (root / "a.jpg").rename(root / "shop" / rows[0]["image"])
     page = visit(site)
     with page.expect_navigation():
         page.get_by_label("Upload a manifest").set_input_files(write_manifest(tmp_path, rows)[0])
-    with page.expect_navigation():
-        page.get_by_label("Its images are in").select_option(str(root))
+    expect(page.get_by_label("Its images are in")).to_have_value(str(root / "shop"))
     expect(page.locator(".understood")).to_contain_text(f"{len(rows)} new")
     expect(page.locator(".understood")).to_contain_text("key from sku")
     assert not service.collections()

@@ -27,6 +27,8 @@ pages = APIRouter()
 @dataclass(frozen=True)
 class Kept:
     source: str
+    images: str
+    """The allowed folder in which its files were found, if any."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,10 @@ Chosen = Annotated[Choice, Depends()]
 
 
 @api.post("/sources", **TAKES_A_FILE)
-def upload_manifest(name: str, content: Content) -> Kept:
+def upload_manifest(allowed: MayRead, name: str, content: Content) -> Kept:
     """Keep the manifest called `name`, to preview and to learn from."""
-    return Kept(str(sources.keep(name, content)))
+    file = sources.keep(name, content)
+    return Kept(str(file), sources.find_images(allowed, file))
 
 
 @api.get("/sources/preview")

@@ -92,6 +92,20 @@ def places(allowed: Allowed) -> list[str]:
     return sorted(map(str, found[:_MOST_LISTED]))
 
 
+def find_images(allowed: Allowed, manifest: Path) -> str:
+    """The first of the places that holds one of the manifest's first files; blank if none does."""
+    from cl_service.sources.options import SourceOptions
+    from cl_service.sources.source import open_source
+
+    with suppress(UserError, StopIteration):
+        names = next(open_source(manifest, SourceOptions()).batches())["name"][:5].to_pylist()
+        for place in places(allowed):
+            files = (f"{place}/{name}" for name in names)
+            if any(file in allowed and os.path.isfile(file) for file in files):  # noqa: PTH113
+                return place
+    return ""
+
+
 def of_collection(database: Database, name: str) -> list[SourceRecord]:
     found = collections.find(database, name)
     return sources.of_collection(database, found.collection_id) if found else []
@@ -111,7 +125,7 @@ def columns(allowed: Allowed, source: str) -> list[str]:
 
 def arguments(database: Database, allowed: Allowed, choice: Choice) -> dict[str, Any]:
     """Those of `learn` and `preview`, once all that they would read is known to be allowed."""
-    changes = {choice.lacking: True} if choice.lacking else {}
+    changes: dict[str, Any] = {choice.lacking: True} if choice.lacking else {}
     if not choice.source:
         for record in of_collection(database, choice.into):
             if "query" in record.settings:

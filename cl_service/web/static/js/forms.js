@@ -1,6 +1,6 @@
 // Forms whose choices live in the address, uploads of tables, and starting long work.
 
-import { busyWith, onClick, toast } from "./interaction.js";
+import { busyWith, leave, onClick, toast } from "./interaction.js";
 import { api, request } from "./server.js";
 
 // Once a choice has changed, what the page shows is no longer what would be started.
@@ -10,8 +10,7 @@ addEventListener("pageshow", () => (leaving = false));
 /** Load a page, and show a message on it. */
 export function goOn(address, message) {
   if (message) sessionStorage.message = message;
-  if (address) location.assign(address);
-  else location.reload();
+  return leave(address);
 }
 
 /** A button may say under which name the last field is sent. */
@@ -31,13 +30,13 @@ async function upload(chooser) {
   if (!file) return;
   if (file.size > limit * 2 ** 20) throw new Error(`That file is larger than the limit of ${limit} MB.`);
   toast(`Reading ${file.name}…`);
-  const answer = await (await request(extended(path, "name", file.name), { method: "POST", body: file })).json();
-  goOn(extended(next, gives, answer[gives]), answer.notes?.join("\n"));
+  const answer = await (await request(extended(path, [["name", file.name]]), { method: "POST", body: file })).json();
+  await goOn(extended(next, gives.split(" ").map((name) => [name, answer[name]])), answer.notes?.join("\n"));
 }
 
-function extended(address, name, value) {
+function extended(address, pairs) {
   const url = new URL(address, location);
-  url.searchParams.set(name, value);
+  for (const [name, value] of pairs) if (value) url.searchParams.set(name, value);
   return url;
 }
 
@@ -57,7 +56,7 @@ for (const chooser of document.querySelectorAll("[data-upload]")) {
 onClick("[data-start]", async ({ dataset }) => {
   if (leaving) return;
   await api("POST", dataset.start, JSON.parse(dataset.with));
-  location.assign(extended("/work", "on", dataset.on));
+  await leave(extended("/work", [["on", dataset.on]]));
 });
 if (sessionStorage.message) toast(sessionStorage.message);
 delete sessionStorage.message;

@@ -18,6 +18,7 @@ from cl_service.web.background import Background
 from cl_service.web.guard import Guard
 from cl_service.web.rendering import ASSETS, ASSETS_PATH, MAX_UPLOAD_MB, problem, wants_json
 from cl_service.web.routes import (
+    attributes,
     concepts,
     drivers,
     explore,
@@ -32,7 +33,19 @@ from cl_service.web.routes import (
 from cl_service.web.visit import NothingLearntError, Visit
 from cl_service.workflows.browsing.allowed import Allowed, NotAllowedError
 
-_SECTIONS = (concepts, explore, images, search, teaching, review, drivers, history, sources, status)
+_SECTIONS = (
+    concepts,
+    explore,
+    images,
+    search,
+    teaching,
+    review,
+    attributes,
+    drivers,
+    history,
+    sources,
+    status,
+)
 # The status and the remedy for each class of error. The first that fits applies.
 _ANSWERS = {
     errors.NotFoundError: (404, ""),

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -73,5 +72,4 @@ _templates.filters |= {
     "number": "{:,}".format,
     "percent": _percent,
     "score": "{:z.1f}".format,
-    "shell_word": shlex.quote,
 }

@@ -107,8 +107,8 @@ def gallery_page(
 ) -> Response:
     found = list_concepts(here, text, order, start, category=category)
     asked = {"text": text, "order": order, "start": start, "category": category}
-    categories = gallery.categories(here.database, here.record)
-    status = None if categories or text else here.photos.status()
+    categories = {} if start else gallery.categories(here.database, here.record)
+    status = None if categories or text or start else here.photos.status()
     return here.page(
         "concepts.html",
         gallery=found,

@@ -163,8 +163,16 @@ def test_names_captions_and_keys_stay_text_on_every_page(visit, service, tmp_pat
         page.locator("#live .tile").first.click()
         expect(page.locator("#details")).to_contain_text(name)
         check(concept)
-        for section, text in (("Teach", concept), ("Review", "Review"), ("Status", name)):
-            page.get_by_role("link", name=section, exact=True).click()
+        page.get_by_label("Answering as").fill(name)
+        with page.expect_response(re.compile("/api/judgements")):
+            page.locator(".recognised .yes").first.click()
+        for section, text in (
+            ("Teach", concept),
+            ("Review", "Review"),
+            ("History", f"{name}, today"),
+            ("Status", name),
+        ):
+            page.goto(f"/{section.lower()}")
             expect(page.locator("h1")).to_contain_text(section)
             check(text)
 

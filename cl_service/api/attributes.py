@@ -72,7 +72,7 @@ class Attributes(CollectionPart):
             job_id = running.carry_out(database, order, self.progress, detach)
             written = filled.write() if filled else {}
         known = self.attributes()
-        own = (row for name in names for row in known if row.attribute == name)
+        own = (row for name in names for row in known if row.attribute == name and row.items)
         return FillReport(Rows(known.columns, own), job_id, detach, written)
 
     def attributes(self) -> Rows:

@@ -32,7 +32,17 @@ class Evaluation(CollectionPart):
 
         Where each image has just one class, `accuracy` is the share whose best score is for it.
         `plot` names a PNG, SVG or PDF file for the precision-recall and reliability curves.
+
+        If `column` is an attribute, and neither `concepts` nor `plot` is given, its predictions
+        are scored: each value's `precision`, `f1` and `accuracy`, and last those of all items.
         """
+        from cl_service.workflows.attributes import scoring
+
+        if not concepts and plot is None:
+            attribute = scoring.attribute_for(self.database, self.record, truth, column)
+            if attribute:
+                return scoring.evaluate(self.database, self.record, attribute, truth, self.progress)
+
         from cl_service.workflows.evaluation import plotting, rankings
         from cl_service.workflows.evaluation.truth import read_image_truth
 

@@ -56,7 +56,8 @@ def evaluate(
     """Measure concepts against known truth.
 
     TRUTH is a table of keys and their classes, which gives AP and the F1 of the matches. Or it
-    holds boxes (Pascal VOC XML, COCO JSON or a table), which gives AP at IoU 0.5 and CorLoc.
+    holds boxes (Pascal VOC XML, COCO JSON or a table), which gives AP at IoU 0.5 and CorLoc. If
+    --column names an attribute, the predictions of `fill` are scored.
 
     Example: conceptlearner evaluate truth.csv --plot curves.png
     """

@@ -8,25 +8,42 @@ from statistics import fmean
 
 from cl_service.errors import UserError
 from cl_service.progress import Progress
+from cl_service.sources.manifests import Manifest
 from cl_service.sources.options import SourceOptions
 from cl_service.sources.source import open_source
 from cl_service.sources.tables.cells import as_text
 from cl_service.sources.text.labels import normalise
 from cl_service.store.attributes import results
-from cl_service.store.attributes.definitions import Attribute
+from cl_service.store.attributes.definitions import Attribute, of_collection
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database, Rows
-from cl_service.workflows.attributes.defining import called
+from cl_service.workflows.attributes.defining import called, find
 from cl_service.workflows.attributes.output import row_keys
 
 ALL = "(all)"
+Truth = str | os.PathLike[str] | Mapping[str, str | Iterable[str]]
+
+
+def attribute_for(
+    database: Database, collection: CollectionRecord, truth: Truth, column: str | None
+) -> Attribute | None:
+    """The attribute that is named, or that is the only column of the truth beside its keys."""
+    if (
+        not column
+        and not isinstance(truth, Mapping)
+        and of_collection(database, collection.collection_id)
+    ):
+        roles = _open(Path(truth)).roles
+        others = {*roles.attributes, *roles.tags}
+        column = others.pop() if len(others) == 1 else None
+    return find(database, collection.collection_id, column) if column else None
 
 
 def evaluate(
     database: Database,
     collection: CollectionRecord,
     attribute: Attribute,
-    truth: str | os.PathLike[str] | Mapping[str, str | Iterable[str]],
+    truth: Truth,
     progress: Progress,
 ) -> Rows:
     """A row for each true value, and last their means, weighted by how many items have each."""
@@ -64,9 +81,13 @@ def evaluate(
     return Rows(header, [*rows, (ALL, len(pairs), *means)])
 
 
+def _open(file: Path) -> Manifest:
+    return open_source(file, SourceOptions(), with_embeddings=True).manifests[0]
+
+
 def _read(file: Path, attribute: Attribute) -> dict[str, str]:
     """Each key's first value. Cells stay whole, where a list of classes would be split."""
-    manifest = open_source(file, SourceOptions(), with_embeddings=True).manifests[0]
+    manifest = _open(file)
     if not (column := called(attribute.name, manifest.table.columns)):
         raise UserError(f"{file.name} has no column {attribute.name}.")
     values: dict[str, str] = {}

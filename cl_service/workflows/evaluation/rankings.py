@@ -52,6 +52,15 @@ def evaluate(
     stored = matrix.load(database, collection.collection_id)
     vectors = stored.vectors[stored.rows_of(truth.image_ids[tested])]
 
+    # The classes that exclude one another: those that are measured, or else all, with or without
+    # a concept.
+    rivals = columns if len(columns) > 1 and (shown[:, columns].sum(1) == 1).all() else []
+    if np.count_nonzero(sizes) > 1 and (shown.sum(1) == 1).all():
+        rivals = np.flatnonzero(sizes).tolist()
+        if names:
+            scorers = concepts_for(database, collection, truth.classes, (), Progress())
+            known = [(n, concept) for n in rivals if (concept := scorers.get(truth.classes[n]))]
+
     figures = np.zeros((len(truth.classes), 4))
     curves, tallies = {}, []
     best, guesses = np.full(len(vectors), -np.inf), np.full(len(vectors), -1)
@@ -70,19 +79,20 @@ def evaluate(
                     hits / sizes[column],
                     2 * hits / (matched + sizes[column]),
                 )
-                curves[truth.classes[column]] = precision_curve(scores, true)
-                tallies.append(reliability(scores, true))
+                if column in columns:
+                    curves[truth.classes[column]] = precision_curve(scores, true)
+                    tallies.append(reliability(scores, true))
                 guesses[scores > best] = column
                 best = np.maximum(best, scores)
                 advance(1)
 
     header = ["concept", "positives", "ap", "precision", "recall", "f1"]
-    if len(columns) > 1 and (shown[:, columns].sum(1) == 1).all():
+    if rivals:
         header.append("accuracy")
-        actual = shown.tocsr()[:, columns].indices
-        right = np.bincount(actual, guesses == np.array(columns)[actual])
+        actual = shown.tocsr()[:, rivals].indices
+        right = np.bincount(actual, guesses == np.array(rivals)[actual])
         figures = np.column_stack([figures, np.zeros(len(figures))])
-        figures[columns, -1] = right / sizes[columns]
+        figures[rivals, -1] = right / sizes[rivals]
     rows = [(truth.classes[n], int(sizes[n]), *figures[n].tolist()) for n in columns]
     rows.append((MEAN, int(sizes[columns].sum()), *figures[columns].mean(0).tolist()))
     return Measures(Rows(header, rows), curves, np.sum(tallies, axis=0))

@@ -6,8 +6,9 @@ import pytest
 from cl_service.errors import NotFoundError, UserError
 from cl_service.store.attributes import results
 from tests import wardrobe
-from tests.commands import rows, run
+from tests.commands import COMMAND, rows, run
 from tests.data import ENCODERS, data_path, read_rows
+from tests.jobs.processes import Broker, Process
 from tests.shop import write_manifest
 from tests.wardrobe import WRONG, colour_of, learn, products
 
@@ -85,6 +86,19 @@ def test_an_answer_outranks_teaches_and_can_be_withdrawn(service, photos, monkey
     assert not items(service)
     photos.fill("colour")
     assert (items(service)["p008"].value, items(service)["p001"].source) == ("Rose", "given")
+
+
+def test_evaluate_scores_the_predictions_alone(photos, tmp_path):
+    photos.fill("colour")
+    truth = [{"sku": row["sku"], "Colour": colour_of(row["sku"]).upper()} for row in products()]
+    truth[0]["Colour"] = "Red, White"
+    file, _ = write_manifest(tmp_path, truth, name="truth")
+    *values, overall = rows("evaluate", file, "--column", "colour")
+    assert (overall["positives"], overall["accuracy"]) == (30, pytest.approx(29 / 30))
+    by_value = {row["value"]: (row["precision"], row["accuracy"]) for row in values}
+    assert (by_value["BLACK"], by_value["Red, White"]) == ((0.9, 1), (0, 0))
+    assert photos.evaluate(file)[-1].accuracy == overall["accuracy"]
+    assert photos.evaluate({WRONG: "Black"}, column="colour")[-1].accuracy == 1
 
 
 def test_removal_and_restoring_leave_the_tables_consistent(service, photos, tmp_path):
@@ -181,3 +195,16 @@ def test_a_real_value_without_examples_is_found_in_the_pictures(service, tmp_pat
     service.collection().fill("colour", values=["Yellow"])
     yellow = [row.value for key, row in items(service).items() if colours[key] == "Yellow"]
     assert yellow.count("Yellow") > len(yellow) / 2
+
+
+def test_a_worker_fills(service, photos, monkeypatch):
+    with Broker() as broker:
+        monkeypatch.setenv("CL_BROKER_URL", broker.url)
+        done = photos.fill("colour", detach=True)
+        assert done.detached and not items(service)
+        worker = Process(*COMMAND, "worker", "--queue", "cpu", "--concurrency", 1)
+        try:
+            service.wait(done.job_id)
+        finally:
+            worker.kill()
+    assert items(service)["p004"].value == "Navy Blue"

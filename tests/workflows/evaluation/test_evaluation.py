@@ -41,6 +41,14 @@ def test_one_class_an_image_gives_an_accuracy(shop, tmp_path):
     assert "accuracy" not in shop.photos.evaluate(shop.truth).columns
 
 
+def test_accuracy_needs_no_concept_for_every_class_and_counts_unnamed_rivals(shop):
+    kinds = {key: min(shown & set(KINDS)) for key, shown in shop.truth.items()}
+    some = {key: "unicorn" if kind == "bag" else kind for key, kind in kinds.items()}
+    assert shop.photos.evaluate(some)[-1].accuracy > 0.95
+    swapped = {key: {"bag": "shoe", "shoe": "bag"}.get(kind, kind) for key, kind in kinds.items()}
+    assert shop.photos.evaluate(swapped, ["bag"])[0].accuracy < 0.05
+
+
 def test_a_named_class_without_a_concept_scores_nothing(shop):
     truth = {key: {"Unicorns" if n == "bag" else n for n in s} for key, s in shop.truth.items()}
     assert "unicorns" not in [row.concept for row in shop.photos.evaluate(truth)]

@@ -67,7 +67,7 @@ def test_the_grid_its_sql_its_file_and_its_counts_agree(described, site):
 @pytest.mark.parametrize("asked", [{}, {"concept": "dress"}, {"without": "dress"}])
 def test_a_large_collections_counts_are_estimated(site, monkeypatch, asked):
     true = site.json("/explore", **asked)["counts"]["images"]
-    monkeypatch.setattr(explore, "COUNTED_IN_FULL", 100)
+    monkeypatch.setattr(explore, "COUNTED_IN_FULL", 200)
     monkeypatch.setattr(explore, "SAMPLE", 80)
     counts = site.json("/explore", **asked)["counts"]
     assert not counts["exact"]

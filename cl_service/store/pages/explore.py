@@ -1,7 +1,9 @@
 """Images under filters that combine, and what they have in common."""
 
+import functools
 from dataclasses import dataclass, field
 from datetime import date
+from uuid import UUID
 
 from psycopg import sql
 
@@ -74,13 +76,15 @@ class Selection:
                         AND collection_id = {own} AND category = {_quoted(filters.category)}))"""
             )
         self._source, self._score, self._order = "cl_store.images i", "NULL::real", "image_id"
-        self._is_narrowed = bool(filters.required or filters.text)
+        self._is_narrow = filters.text or any(
+            concept.positives < COUNTED_IN_FULL / 2 for concept in filters.required
+        )
         if filters.required:
             self._source += " JOIN cl_store.matches m USING (image_id)"
             conditions += ["m.present", _of(filters.required[0], own)]
             self._score, self._order = "m.score", "m.score DESC, image_id"
         if filters.text:
-            listed = f"ARRAY{hits}::bigint[]"
+            listed = _array(hits)
             self._source += (
                 f" JOIN unnest({listed}) WITH ORDINALITY hit (image_id) USING (image_id)"
             )
@@ -97,21 +101,46 @@ class Selection:
         )
 
     def sample(self) -> Sample:
-        """All the results, or the first in the order of a hash, whose last value tells their share.
+        """All the results, or a random sample of them.
 
-        Embeddings have an index on theirs, so that a large collection is not read to its end.
+        Common results are sought among a fixed number of random images, whatever the collection's
+        size. Rare ones need a search of all.
         """
-        source, shuffled = self._source, "hashint8extended(image_id, 0)"
-        in_full = self._collection.images <= COUNTED_IN_FULL
-        if not self._is_narrowed and not in_full:
-            source, shuffled = f"{source} JOIN cl_store.embeddings USING (image_id)", "fingerprint"
+        collection = self._collection
+        if collection.images <= COUNTED_IN_FULL:
+            return self._sample_of(self._source, COUNTED_IN_FULL)
+        if not self._is_narrow:
+            pool, share = _pool(
+                self._database, collection.collection_id, collection.embeddings_stamp
+            )
+            joined = f"{self._source} JOIN unnest({pool}) pool (image_id) USING (image_id)"
+            found = self._sample_of(joined, SAMPLE)
+            if len(found.image_ids) >= SAMPLE * max(share, 0.1):
+                return Sample(found.image_ids, found.share * share)
+        return self._sample_of(self._source, SAMPLE)
+
+    def _sample_of(self, source: str, size: int) -> Sample:
         rows = self._database.rows(
-            f"""SELECT image_id AS id, {shuffled} AS place FROM {source} WHERE {self._where}
-                ORDER BY place LIMIT {"ALL" if in_full else SAMPLE + 1}"""
+            f"""SELECT image_id AS id, count(*) OVER () AS total FROM {source} WHERE {self._where}
+                ORDER BY hashint8(image_id) LIMIT {size:d}"""
         )
-        if in_full or len(rows) <= SAMPLE:
-            return Sample([row.id for row in rows], 1)
-        return Sample([row.id for row in rows[:-1]], rows[-1].place / 2**64 + 0.5)
+        return Sample([row.id for row in rows], len(rows) / rows[0].total if rows else 1)
+
+
+@functools.lru_cache(maxsize=8)
+def _pool(database: Database, collection_id: int, stamp: UUID) -> tuple[str, float]:
+    """The ids of random images, as an array in SQL, and their share of those that are embedded."""
+    own = "FROM cl_store.embeddings WHERE collection_id = %(collection)s"
+    ids, total = database.row(
+        f"""SELECT ARRAY(SELECT image_id {own} ORDER BY fingerprint LIMIT %(size)s),
+                   (SELECT count(*) {own})""",
+        {"collection": collection_id, "size": COUNTED_IN_FULL},
+    )
+    return _array(sorted(ids)), len(ids) / total if total else 1
+
+
+def _array(ids: list[int]) -> str:
+    return f"'{{{','.join(map(str, ids))}}}'::bigint[]"
 
 
 def public_query(collection: str, filters: Filters) -> str:

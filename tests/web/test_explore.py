@@ -76,7 +76,12 @@ def test_a_large_collections_counts_are_estimated(site, monkeypatch, asked):
 
 
 def test_bad_filters_are_told(site):
-    for wrong in ({"value": "size"}, {"value": "[1]"}, {"folder": "\0"}, {"concept": "\0"}):
+    for wrong in (
+        {"value": "size"},
+        {"value": r'["a", "\ud800"]'},
+        {"folder": "\0"},
+        {"concept": "\0"},
+    ):
         site.get("/api/explore", 400, **wrong)
     site.get("/api/explore", 404, concept="drss")
     assert "Nearest names: dress" in site.get("/explore", concept="drss").text

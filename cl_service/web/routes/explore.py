@@ -1,6 +1,7 @@
 """One grid of images, under filters that combine."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Annotated, Any
@@ -21,6 +22,7 @@ pages = APIRouter()
 
 _TILES = 96
 _MOST_OF_A_KIND = 12
+_NO_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
 
 def _repeated(description: str) -> Any:
@@ -42,8 +44,8 @@ class Wanted:
 
     def filters(self, here: Visit) -> Filters:
         values = dict(self.pairs())
-        if "\0" in "".join((self.category, self.folder, *values, *values.values())):
-            raise UserError("A filter cannot hold a null character.")
+        if _NO_TEXT.search("".join((self.category, self.folder, *values, *values.values()))):
+            raise UserError("A filter holds a character that is not text.")
         required, excluded = (
             [details.concept(here.database, here.record.collection_id, name) for name in names]
             for names in (self.concept, self.without)

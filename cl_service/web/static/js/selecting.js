@@ -2,7 +2,7 @@
 
 import { suggestNames } from "./changes.js";
 import { goOn } from "./forms.js";
-import { busyWith, onClick, onKeys } from "./interaction.js";
+import { busyWith, isInView, onClick, onKeys } from "./interaction.js";
 import { api } from "./server.js";
 
 const form = document.querySelector(".selection");
@@ -53,7 +53,7 @@ async function judge(verdict) {
 }
 
 onClick("#select", () => setSelecting(!isSelecting()));
-onClick("#select-all", () => select(tiles(), selected().length < tiles().length));
+onClick("#select-all", () => select(tiles().filter(isInView), true));
 onKeys({ " ": toggle });
 document.addEventListener("click", toggle);
 document.querySelectorAll("[list=concepts]").forEach(suggestNames);

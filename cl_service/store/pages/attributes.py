@@ -9,7 +9,8 @@ from cl_service.store.database import Database
 Queue = Literal["unsure", "contradicted", "answered"]
 
 # An item that was answered since the last fill keeps its place, so that no page skips any.
-_OPEN = "(p.value IS NULL OR p.answered_at > a.filled_at)"
+_OPEN = """(p.value IS NULL OR p.answered_at > (
+               SELECT filled_at FROM cl_store.attributes WHERE attribute_id = %(attribute)s))"""
 _QUEUES = {
     "unsure": f"{_OPEN} AND given IS NULL AND predicted IS NOT NULL ORDER BY probability",
     "contradicted": f"""{_OPEN} AND predicted <> given AND doubt IS NOT NULL
@@ -44,10 +45,10 @@ def questions(
         SELECT key, (SELECT image_id {first}), (SELECT caption {first}),
                given, predicted, probability, doubt, p.value AS answer, p.author
         FROM cl_store.item_values v
-        JOIN (SELECT attribute_id, filled_at FROM cl_store.attributes) a USING (attribute_id)
         LEFT JOIN ({_LAST_ANSWERS}) p USING (key)
-        WHERE attribute_id = %(attribute)s AND EXISTS (SELECT {images})
-          AND {_QUEUES[queue]}, key OFFSET %(start)s LIMIT %(count)s"""
+        WHERE v.collection_id = %(collection)s AND v.attribute = %(name)s
+          AND EXISTS (SELECT {images}) AND {_QUEUES[queue]}, key
+        OFFSET %(start)s LIMIT %(count)s"""
     ids = {"attribute": attribute.attribute_id, "collection": attribute.collection_id}
     return database.all(
         Question, query, ids | {"name": attribute.name, "start": start, "count": count}

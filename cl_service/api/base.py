@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cl_service.progress import Progress
-from cl_service.store import collections
+from cl_service.store import collections, lookups
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 
@@ -11,6 +11,13 @@ from cl_service.store.database import Database
 class ServicePart:
     database: Database
     progress: Progress
+
+    def _finish_upgrade(self) -> None:
+        """Do the part of an upgrade that takes a dictionary, and so cannot be a migration."""
+        for collection_id in lookups.with_outdated_stems(self.database):
+            from cl_service.workflows.training import respelling
+
+            respelling.respell(self.database, collection_id)
 
 
 class CollectionPart:

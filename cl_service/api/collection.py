@@ -10,9 +10,6 @@ from cl_service.api.exchange import Exchange
 from cl_service.api.lookups import Lookups
 from cl_service.api.teaching import Teaching
 from cl_service.api.vocabulary import Vocabulary
-from cl_service.progress import Progress
-from cl_service.store import lookups
-from cl_service.store.database import Database
 
 
 class Collection(
@@ -28,13 +25,6 @@ class Collection(
     Exchange,
 ):
     """All that can be done with a collection."""
-
-    def __init__(self, database: Database, name: str, progress: Progress) -> None:
-        super().__init__(database, name, progress)
-        for collection_id in lookups.with_outdated_stems(database):
-            from cl_service.workflows.training import respelling
-
-            respelling.respell(database, collection_id)
 
     def __repr__(self) -> str:
         return f"Collection({self.name!r})"

@@ -10,7 +10,6 @@ from cl_service.errors import UserError
 from cl_service.sources.options import Frame, SourceOptions
 from cl_service.store import collections
 from cl_service.store.database import Record
-from cl_service.store.ingest import images
 from cl_service.store.jobs.jobs import JobRequest
 from cl_service.workflows.jobs import dispatch, running
 from cl_service.workflows.training.options import TrainOptions
@@ -132,7 +131,9 @@ class Learning(CollectionPart):
         """Embed the images that have no embedding, and score them with the concepts there are."""
         placing = _placing(detach, images_per_task=images_per_task)
         if retry_failed:
-            images.reset(self.database, self.record.collection_id, "failed")
+            from cl_service.store.ingest import image_states
+
+            image_states.reset(self.database, self.record.collection_id, "failed")
         return self._run("extract", index=index, allow_private_hosts=allow_private_hosts, **placing)
 
     def train(

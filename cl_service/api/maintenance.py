@@ -26,6 +26,7 @@ class Maintenance(ServicePart):
         """
         with self.progress.bar("Restoring"):
             restoring.restore(self.database, Path(file).expanduser(), replace, yes)
+            self._finish_upgrade()
 
     def upgrade(self) -> list[str]:
         """Reinstall the views, the functions and the grants of `cl_reader`.

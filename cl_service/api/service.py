@@ -22,6 +22,7 @@ class Service(ServiceExchange, Maintenance, Monitoring):
     def __init__(self, url: str | None = None, progress: Progress | None = None) -> None:
         self.database = installation.open_database(url, progress.note if progress else None)
         self.progress = progress or (TerminalProgress() if sys.stderr.isatty() else Progress())
+        self._finish_upgrade()
 
     def __enter__(self) -> Self:
         return self

@@ -20,10 +20,6 @@ CONTEXT_LABELS = 3
 class RobustLearner(Learner):
     """Detector 0 is the whole concept. Any others are its looks."""
 
-    def __init__(self, seed: int = 0) -> None:
-        """No seed is better than another here, and a new one would move matches for no reason."""
-        super().__init__(seed=0)
-
     def _learn(
         self, assessments: list[Assessment], rngs: list[np.random.Generator]
     ) -> list[LearntConcept]:

@@ -14,8 +14,12 @@ def concepts(database: Database, collection: str, k: int | None) -> Rows:
     """The concepts that answer for a collection: visual ones first, then by size."""
     return database.rows(
         """SELECT name AS concept, kind, positives, visualness, visual, concept_collection,
-                  category
-           FROM cl_store.answering_concepts WHERE collection_id = cl_store.collection_id(%s)
+                  category, estimated_precision, estimated_recall
+           FROM cl_store.answering_concepts k
+           LEFT JOIN LATERAL (SELECT estimated_precision, estimated_recall FROM cl_store.estimates
+                              WHERE concept_id = k.concept_id AND collection_id = k.collection_id
+           ) e ON true
+           WHERE collection_id = cl_store.collection_id(%s)
            ORDER BY visual DESC, positives DESC, name LIMIT %s""",
         [collection, k],
     )
@@ -86,18 +90,6 @@ def similar_to_vector(
 ) -> Rows:
     call = "similar_images(%s, %s, %s, %s)"
     return _call(database, call, HalfVector(vector), k, collection, exact)
-
-
-def top_images_for_all(database: Database, concepts: list[str], k: int, collection: str) -> Rows:
-    """The images whose weakest score among several concepts is highest."""
-    return database.rows(
-        """SELECT image_id, i.key, i.path, best.score FROM (
-               SELECT image_id, min(score) AS score FROM cl.concept_scores
-               WHERE collection = %s AND concept = ANY (%s)
-               GROUP BY image_id ORDER BY 2 DESC, 1 LIMIT %s) best
-           JOIN cl.images i USING (image_id) ORDER BY best.score DESC, image_id""",
-        [collection, concepts, k],
-    )
 
 
 def _call(database: Database, call: str, *arguments: Any) -> Rows:

@@ -97,7 +97,8 @@ def similar(photos: "Collection", image: str, learned: bool, k: int) -> "Rows":
 def search(photos: "Collection", text: tuple[str, ...], k: int) -> "Rows":
     """List the images that fit a text.
 
-    With an encoder that has no text side, the search goes through concept names.
+    Words that are concepts use their detectors, and `not` and `without` exclude. The encoder's
+    text side covers the rest.
 
     Example: conceptlearner search "red dress with white dots"
     """

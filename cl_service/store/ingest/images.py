@@ -1,21 +1,12 @@
-"""Images' records: finding them, and moving them from `pending` to `ready` or `failed`."""
+"""Finding images. Look-ups run these, so they are SQL text."""
 
 import operator
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, SupportsIndex
+from collections.abc import Iterable
+from typing import SupportsIndex
 
 from cl_service.errors import NotFoundError, UserError
 from cl_service.image_ids import ImageId
 from cl_service.store.database import Database, Record, Rows
-
-_WAITING = {
-    "embedding": "status = 'pending'",
-    "words": "unparsed = 'words'",
-    "phrases": "unparsed IS NOT NULL",
-    "next embedding": """NOT EXISTS (SELECT FROM cl_store.next_embeddings n
-                                     WHERE n.image_id = images.image_id)""",
-}
-Waiting = Literal["embedding", "words", "phrases", "next embedding"]
 
 
 def get(database: Database, image_id: int) -> Record:
@@ -79,93 +70,6 @@ def with_file(database: Database, collection_id: int, path: str, digest: bytes) 
         if image_id:
             return image_id
     return None
-
-
-def runs(database: Database, collection_id: int, waiting_for: Waiting, length: int) -> Rows:
-    """The waiting images in runs of `length`: each run's `first` and `last` id and its `size`."""
-    return database.rows(
-        f"""SELECT min(image_id) AS first, max(image_id) AS last, count(*) AS size
-            FROM (SELECT image_id, (row_number() OVER (ORDER BY image_id) - 1) / %s AS run
-                  FROM cl_store.images WHERE collection_id = %s AND {_WAITING[waiting_for]}) i
-            GROUP BY run ORDER BY run""",
-        [length, collection_id],
-    )
-
-
-def in_run(
-    database: Database, collection_id: int, waiting_for: Waiting, first: int, last: int
-) -> Rows:
-    """The images of a run that are still waiting."""
-    return database.rows(
-        f"""SELECT image_id, key, path, caption, size, modified_ns, status FROM cl_store.images
-            WHERE collection_id = %s AND {_WAITING[waiting_for]} AND image_id BETWEEN %s AND %s
-            ORDER BY image_id""",
-        [collection_id, first, last],
-    )
-
-
-def settle(database: Database, outcomes: Sequence[dict[str, Any]]) -> dict[int, str]:
-    """Record what reading each pending file gave. Returns the keys of the images that took it.
-
-    An outcome has `image_id`, the `path` and `modified_ns` that were read, and `digest` (in hex),
-    `width`, `height`, `error` and `error_kind`. An image ingested anew meanwhile is left pending.
-    """
-    settled = database.rows(
-        """UPDATE cl_store.images i
-           SET status = CASE WHEN o.error IS NULL THEN 'ready' ELSE 'failed' END, error = o.error,
-               error_kind = o.error_kind,
-               digest = decode(o.digest, 'hex'), width = o.width, height = o.height,
-               -- With no size on record, the next ingest that finds the file tries it again.
-               size = CASE WHEN o.digest IS NOT NULL THEN i.size END
-           FROM jsonb_to_recordset(%s -> 'outcomes') o (
-               image_id bigint, path text, modified_ns bigint, digest text, width integer,
-               height integer, error text, error_kind text)
-           WHERE i.image_id = o.image_id AND i.status = 'pending'
-             AND (i.path, i.modified_ns) IS NOT DISTINCT FROM (o.path, o.modified_ns)
-           RETURNING i.image_id, i.key""",
-        [{"outcomes": list(outcomes)}],
-    )
-    return dict(settled)
-
-
-def set_ready(database: Database, image_ids: list[int]) -> None:
-    database.execute(
-        """UPDATE cl_store.images SET status = 'ready', error = NULL, error_kind = NULL
-           WHERE image_id = ANY (%s::bigint[])""",
-        [image_ids],
-    )
-
-
-def forget_contents(database: Database, image_ids: list[int]) -> None:
-    """These images have been given other vectors, so what their files held may be out of date."""
-    database.execute(
-        """UPDATE cl_store.images
-           SET digest = NULL, size = NULL, modified_ns = NULL, width = NULL, height = NULL
-           WHERE image_id = ANY (%s::bigint[]) AND (digest IS NOT NULL OR width IS NOT NULL)""",
-        [image_ids],
-    )
-
-
-def fail(database: Database, image_ids: list[int], reason: str) -> None:
-    database.execute(
-        """UPDATE cl_store.images SET status = 'failed', error = %s, error_kind = NULL
-           WHERE image_id = ANY (%s::bigint[])""",
-        [reason, image_ids],
-    )
-
-
-def reset(
-    database: Database,
-    collection_id: int,
-    status: Literal["ready", "failed"],
-    kind: str | None = None,
-) -> int:
-    """Make the images of this status pending again, or only those with one `error_kind`."""
-    return database.execute(
-        """UPDATE cl_store.images SET status = 'pending', error = NULL
-           WHERE collection_id = %s AND status = %s AND (%s::text IS NULL OR error_kind = %s)""",
-        [collection_id, status, kind, kind],
-    )
 
 
 def failures(

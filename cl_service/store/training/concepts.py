@@ -9,10 +9,10 @@ from pgvector import HalfVector
 from psycopg.types.json import Jsonb
 from sqlalchemy import func, null, select, update
 
-from cl_schema.tables.concepts import concepts
+from cl_schema.tables.concepts import concepts, drafts
 from cl_service.arrays import Floats
 from cl_service.store import collections
-from cl_service.store.database import Database, Record, Rows
+from cl_service.store.database import Database, Rows
 
 # The kinds that `train` learns from labels. It leaves concepts of other kinds alone.
 LABEL_KINDS = ["tag", "word", "phrase"]
@@ -57,11 +57,31 @@ class Detectors:
     positives: int
 
 
+@dataclass(frozen=True)
+class Basis:
+    """What a concept or a draft was learnt from."""
+
+    stem: str
+    recipe: dict[str, Any] | None
+    evidence: bytes | None
+
+
+@dataclass(frozen=True)
+class State(Basis):
+    concept_id: int
+    name: str
+    kind: str
+    active: bool
+    """False if it is retired."""
+    positives: int
+    labels: list[str]
+
+
 _DRAFTED = [column.name for column in fields(Draft)]
 _LEARNT = [column for column in _DRAFTED if column not in ("stem", "aliases")]
 
 
-def add_drafts(database: Database, collection_id: int, batch: str, drafts: Sequence[Draft]) -> None:
+def add_drafts(database: Database, collection_id: int, batch: str, new: Sequence[Draft]) -> None:
     """Stage concepts under a batch's name, in place of any that it has with the same stems."""
     values = ", ".join(f"%({column})b" for column in _DRAFTED)
     changes = ", ".join(f"{column} = excluded.{column}" for column in _DRAFTED)
@@ -79,16 +99,17 @@ def add_drafts(database: Database, collection_id: int, batch: str, drafts: Seque
                     "biases": draft.biases.tolist(),
                     "subconcepts": Jsonb(draft.subconcepts),
                 }
-                for draft in drafts
+                for draft in new
             ],
         )
 
 
-def drafted(database: Database, collection_id: int, batch: str) -> dict[str, Record]:
-    """The batch's drafts by stem, with what each was learnt from."""
-    query = """SELECT stem, recipe, evidence FROM cl_store.drafts
-               WHERE collection_id = %s AND batch = %s"""
-    return {row.stem: row for row in database.rows(query, [collection_id, batch], binary=True)}
+def drafted(database: Database, collection_id: int, batch: str) -> dict[str, Basis]:
+    """The batch's drafts by stem."""
+    query = select(drafts.c.stem, drafts.c.recipe, drafts.c.evidence).where(
+        drafts.c.collection_id == collection_id, drafts.c.batch == batch
+    )
+    return {draft.stem: draft for draft in database.all(Basis, query, binary=True)}
 
 
 def discard_drafts(database: Database, collection_id: int, keep: Collection[str] = ()) -> None:
@@ -222,16 +243,12 @@ def revert_to_taught(database: Database, concept_ids: list[int]) -> None:
     )
 
 
-def states(database: Database, collection_id: int) -> dict[str, Record]:
-    """Every concept by stem, retired ones too, with what it was learnt from."""
-    rows = database.rows(
-        """SELECT stem, concept_id, name, kind, weights IS NOT NULL AS active, positives, labels,
-                  recipe, evidence
-           FROM cl_store.concepts WHERE collection_id = %s""",
-        [collection_id],
-        binary=True,
-    )
-    return {row.stem: row for row in rows}
+def states(database: Database, collection_id: int) -> dict[str, State]:
+    """Every concept by stem, retired ones too."""
+    stored = (concepts.c[column.name] for column in fields(State) if column.name != "active")
+    query = select(*stored, concepts.c.weights.is_not(None).label("active"))
+    found = database.all(State, query.where(concepts.c.collection_id == collection_id), binary=True)
+    return {state.stem: state for state in found}
 
 
 def learnt_names(database: Database, collection_id: int) -> dict[str, str]:

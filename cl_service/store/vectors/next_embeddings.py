@@ -21,7 +21,7 @@ _BATCH = 4096
 
 @dataclass(frozen=True)
 class Embedded:
-    """What became of an image: `outcome` is for `images.settle`, and None for a ready vector."""
+    """`outcome` is for `image_states.settle`, and is None for a ready vector."""
 
     image_id: int
     key: str

@@ -19,7 +19,7 @@ from cl_service.progress import Advance, Progress
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
-from cl_service.store.ingest import images, removal
+from cl_service.store.ingest import image_states, removal
 from cl_service.store.training import applied
 from cl_service.store.vectors import next_embeddings, similarity_index
 from cl_service.workflows.ingest import extraction
@@ -46,8 +46,10 @@ def require_files(database: Database, collection: CollectionRecord) -> None:
     if not collection.next_encoder:
         return
     collection_id, has_model = collection.collection_id, "revision" in collection.next_encoder
-    for run in images.runs(database, collection_id, "next embedding", 100_000):
-        for image in images.in_run(database, collection_id, "next embedding", run.first, run.last):
+    for run in image_states.runs(database, collection_id, "next embedding", 100_000):
+        for image in image_states.in_run(
+            database, collection_id, "next embedding", run.first, run.last
+        ):
             path = parquet_pictures.file_of(image.path or "/")
             has_file = not path.startswith("/") or os.path.isfile(path)  # noqa: PTH113 (never raises)
             if image.status == "ready" and not (has_model and has_file):
@@ -85,14 +87,16 @@ def _switch(training: list[Step], job: Job, payload: Payload, advance: Advance) 
             return
         removal.clear_embeddings(database, collection_id)
         collections.update(database, collection_id, encoder=encoder, next_encoder=None)
-        images.reset(database, collection_id, "ready")
-        images.reset(database, collection_id, "failed")
+        image_states.reset(database, collection_id, "ready")
+        image_states.reset(database, collection_id, "failed")
         for batch in next_embeddings.take(database, collection_id):
             _store(job, batch)
             advance(len(batch))
         if "revision" not in encoder:
-            left = images.in_run(database, collection_id, "embedding", 0, 2**63 - 1)
-            images.fail(database, [i.image_id for i in left], "The new encoder gave it no vector.")
+            left = image_states.in_run(database, collection_id, "embedding", 0, 2**63 - 1)
+            image_states.fail(
+                database, [i.image_id for i in left], "The new encoder gave it no vector."
+            )
         for part in training:
             for task, _ in list(part.plan(job)):
                 part.run(job, task, lambda amount: advance(0))
@@ -105,7 +109,7 @@ def _store(job: Job, batch: list[next_embeddings.Embedded]) -> None:
         (r.image_id, r.key, r.embedding.to_numpy()) for r in batch if not r.outcome and r.embedding
     ]:
         ids, keys, vectors = zip(*ready, strict=True)
-        images.set_ready(job.database, list(ids))
+        image_states.set_ready(job.database, list(ids))
         scoring.store_embeddings(
             job.database,
             job.collection_id,

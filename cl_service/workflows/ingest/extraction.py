@@ -12,8 +12,9 @@ from cl_service.arrays import Floats
 from cl_service.progress import Advance
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record
-from cl_service.store.ingest import images
+from cl_service.store.database import Database
+from cl_service.store.ingest import image_states
+from cl_service.store.ingest.image_states import WaitingImage
 from cl_service.store.vectors import embeddings, next_embeddings
 from cl_service.store.vectors.next_embeddings import Embedded
 from cl_service.vision.unreadable import PrivateImageError
@@ -34,21 +35,23 @@ _IMAGES_PER_ACCELERATED_TASK = 8192
 
 def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
     if job.files.allow_private_hosts:
-        images.reset(job.database, job.collection_id, "failed", PrivateImageError.kind)
+        image_states.reset(job.database, job.collection_id, "failed", PrivateImageError.kind)
     collection, length = job.collection, job.options.get("images_per_task")
     if collection.next_encoder and "revision" not in collection.next_encoder:
         return  # Its embeddings come ready.
     waiting_for = _waiting_for(collection)
-    runs = images.runs(job.database, job.collection_id, waiting_for, length or _IMAGES_PER_TASK)
+    runs = image_states.runs(
+        job.database, job.collection_id, waiting_for, length or _IMAGES_PER_TASK
+    )
     if len(runs) > 1 and not length and _runs_on_accelerator(collection):
-        runs = images.runs(
+        runs = image_states.runs(
             job.database, job.collection_id, waiting_for, _IMAGES_PER_ACCELERATED_TASK
         )
     for run in runs:
         yield {"first": run.first, "last": run.last}, run.size
 
 
-def _waiting_for(collection: CollectionRecord) -> images.Waiting:
+def _waiting_for(collection: CollectionRecord) -> image_states.Waiting:
     """During a change of encoder, every image waits for an embedding of the new one."""
     return "next embedding" if collection.next_encoder else "embedding"
 
@@ -66,7 +69,9 @@ def _run(job: Job, payload: Payload, advance: Advance) -> None:
     from cl_service.vision.extraction import Extracted
 
     collection = job.collection
-    waiting = images.in_run(job.database, job.collection_id, _waiting_for(collection), **payload)
+    waiting = image_states.in_run(
+        job.database, job.collection_id, _waiting_for(collection), **payload
+    )
     side = _encoder(collection).spec.decoding_side
     with crashes.guard(job, {image.image_id: image.path for image in waiting}, side) as crashing:
         failed = [
@@ -77,7 +82,7 @@ def _run(job: Job, payload: Payload, advance: Advance) -> None:
 
 
 def _embed(
-    job: Job, collection: CollectionRecord, waiting: Sequence[Record], advance: Advance
+    job: Job, collection: CollectionRecord, waiting: Sequence[WaitingImage], advance: Advance
 ) -> None:
     from cl_service.vision.extraction import extract
 
@@ -103,7 +108,7 @@ def _embed(
 def _keep(
     job: Job,
     collection: CollectionRecord,
-    read: list[tuple[Record, "Extracted"]],
+    read: list[tuple[WaitingImage, "Extracted"]],
     vectors: dict[bytes, Floats],
 ) -> None:
     """Store what reading these images gave, unless the collection's encoders have changed since."""
@@ -120,7 +125,7 @@ def _keep(
             store(job.database, job.collection_id, rows)
 
 
-def _as_row(image: Record, result: "Extracted", vectors: dict[bytes, Floats]) -> Embedded:
+def _as_row(image: WaitingImage, result: "Extracted", vectors: dict[bytes, Floats]) -> Embedded:
     outcome = {
         "image_id": image.image_id,
         "path": image.path,
@@ -139,7 +144,7 @@ def _as_row(image: Record, result: "Extracted", vectors: dict[bytes, Floats]) ->
 
 def store(database: Database, collection_id: int, rows: Sequence[Embedded]) -> None:
     """Make pending images ready or failed, by what reading their files gave."""
-    keys = images.settle(database, [row.outcome for row in rows if row.outcome])
+    keys = image_states.settle(database, [row.outcome for row in rows if row.outcome])
     good = [
         (row.image_id, keys[row.image_id], row.embedding.to_numpy(), row.appearance.to_numpy())
         for row in rows

@@ -8,7 +8,7 @@ from cl_service.sources.limits import PARSED_CHARACTERS
 from cl_service.sources.text.labels import stem
 from cl_service.store import collections
 from cl_service.store.database import Database
-from cl_service.store.ingest import images, labels, lexicons
+from cl_service.store.ingest import image_states, labels, lexicons
 from cl_service.store.ingest.lexicons import StoredLexicon
 from cl_service.store.judging import judgements, rules
 from cl_service.workflows.jobs.steps import Job, Payload, Step
@@ -24,16 +24,16 @@ _FEW_CAPTIONS, _CHANGED_SHARE = 5_000, 0.1
 
 
 def _plan(job: Job) -> Iterator[tuple[Payload, int]]:
-    runs = images.runs(job.database, job.collection_id, "phrases", _CAPTIONS_PER_TASK)
+    runs = image_states.runs(job.database, job.collection_id, "phrases", _CAPTIONS_PER_TASK)
     if not runs:
         return
     from cl_service.sources.text.captions import PARSER_HINT, load_parser
 
     if _renew_lexicon(job):
-        runs = images.runs(job.database, job.collection_id, "phrases", _CAPTIONS_PER_TASK)
+        runs = image_states.runs(job.database, job.collection_id, "phrases", _CAPTIONS_PER_TASK)
     if not load_parser().finds_phrases:
         job.progress.note(PARSER_HINT)
-        runs = images.runs(job.database, job.collection_id, "words", _CAPTIONS_PER_TASK)
+        runs = image_states.runs(job.database, job.collection_id, "words", _CAPTIONS_PER_TASK)
     for run in runs:
         yield {"first": run.first, "last": run.last}, run.size
 
@@ -86,7 +86,7 @@ def _run(job: Job, payload: Payload, advance: Advance) -> None:
     from cl_service.sources.text.captions import load_parser
 
     parser = load_parser()
-    waiting = images.in_run(job.database, job.collection_id, "phrases", **payload)
+    waiting = image_states.in_run(job.database, job.collection_id, "phrases", **payload)
     lexicon = load_lexicon(job.database, job.collection_id)
     results = parser.parse([image.caption for image in waiting], lexicon, usable_cores())
     parsed = [

@@ -16,7 +16,7 @@ from cl_service.home import private_folder
 from cl_service.progress import Advance
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
-from cl_service.store.ingest import images
+from cl_service.store.ingest import image_states
 from cl_service.store.vectors import embeddings, next_embeddings
 from cl_service.workflows.training import scoring
 
@@ -116,7 +116,9 @@ def store(
                 unusable = ids[~usable].tolist()
                 if not collection.next_encoder:
                     embeddings.forget(database, collection_id, unusable)
-                    images.fail(database, unusable, "Its embedding is all zeros, or not finite.")
+                    image_states.fail(
+                        database, unusable, "Its embedding is all zeros, or not finite."
+                    )
                 ids, keys, units = ids[usable], keys.filter(usable), units[usable]
             if len(ids) and collection.next_encoder:
                 next_embeddings.put_ready(database, collection, ids, units)

@@ -19,7 +19,7 @@ from cl_service.sources.problems import Problems
 from cl_service.sources.source import Source
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
-from cl_service.store.ingest import images, sources, staging
+from cl_service.store.ingest import image_states, sources, staging
 from cl_service.store.ingest.pairing import Reading
 from cl_service.store.ingest.sources import SourceRecord
 from cl_service.store.ingest.sync import Sync
@@ -118,7 +118,7 @@ def sync(
         if vectors is not None:
             replaced = pairs.replaced_vectors()
             report.replaced = len(replaced)
-            images.forget_contents(database, replaced)
+            image_states.forget_contents(database, replaced)
             storing = not changes.dry_run or collection.next_encoder
             if storing and (owners := pairs.images_without_their_vectors()):
                 with progress.bar("Storing embeddings", len(owners), "images") as advance:

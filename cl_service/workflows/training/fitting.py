@@ -13,10 +13,10 @@ from scipy.special import expit
 from cl_service.arrays import Bools, Floats, Ints
 from cl_service.sources.text.labels import spellings
 from cl_service.store.collections import CollectionRecord
-from cl_service.store.database import Database, Record
+from cl_service.store.database import Database
 from cl_service.store.ingest import labels
 from cl_service.store.training import categories
-from cl_service.store.training.concepts import Draft
+from cl_service.store.training.concepts import Basis, Draft
 from cl_service.workflows import encoders
 from cl_service.workflows.training import categorising, vocabulary
 from cl_service.workflows.training.options import TrainOptions
@@ -47,8 +47,8 @@ class Fitter:
         self.column_of = {term.stem: column for column, term in enumerate(self.terms)}
         self.uses_text = options.method == "robust" and collection.has_text
 
-    def is_current(self, column: int, learnt: Record) -> bool:
-        """Whether a concept or a draft, with its `recipe` and `evidence`, still stands."""
+    def is_current(self, column: int, learnt: Basis | None) -> bool:
+        """Whether a concept or a draft still stands."""
         if learnt is None or not learnt.recipe or learnt.evidence is None:
             return False
         then, now = dict(learnt.recipe), self._recipe(column)
@@ -119,7 +119,7 @@ class Fitter:
             return PaperLearner(**options.paper, seed=options.seed).fit(evidence)
         from cl_service.learning.robust import RobustLearner
 
-        return RobustLearner(options.seed).fit(evidence)
+        return RobustLearner().fit(evidence)
 
     @cached_property
     def _images_of_pictures(self) -> csr_array:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from cl_service.sources.text.labels import stem
 from cl_service.store import collections
-from cl_service.store.database import Database, Record
+from cl_service.store.database import Database
 from cl_service.store.judging import judgements
 from cl_service.store.judging import rules as stored_rules
 from cl_service.store.training import concepts, stems
@@ -17,7 +17,7 @@ def respell(database: Database, collection_id: int) -> None:
         if not stems.take_outdated(database, collection_id):
             return
         states = concepts.states(database, collection_id)
-        groups: dict[str, list[Record]] = defaultdict(list)
+        groups: dict[str, list[concepts.State]] = defaultdict(list)
         for state in sorted(states.values(), key=_precedence):
             groups[stem(state.stem)].append(state)
         for heir, *others in groups.values():
@@ -36,6 +36,6 @@ def respell(database: Database, collection_id: int) -> None:
         curation.reapply(database, collection_id)
 
 
-def _precedence(state: Record) -> tuple[bool, bool, int, int]:
+def _precedence(state: concepts.State) -> tuple[bool, bool, int, int]:
     """A concept in use comes first, then one that a person made, then the larger."""
     return not state.active, state.kind in concepts.LABEL_KINDS, -state.positives, state.concept_id

@@ -104,7 +104,7 @@ next_embeddings = Table(
     Column("image_id", BigInteger, primary_key=True, autoincrement=False),
     Column("collection_id", Integer, nullable=False),
     Column("encoder", Text, nullable=False),
-    # What reading the file gave, for `images.settle`. Null for a ready embedding.
+    # What reading the file gave, for `image_states.settle`. Null for a ready embedding.
     Column("outcome", JSONB),
     Column("appearance", HALFVEC),
     Column("embedding", HALFVEC),

@@ -5,9 +5,10 @@ from typing import Annotated, Any
 from urllib.parse import unquote, urlencode
 
 from fastapi import Depends, Path, Query, Request
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from starlette.responses import HTMLResponse
 
+import cl_service
 from cl_service import authors
 from cl_service.api.collection import Collection
 from cl_service.api.service import Service
@@ -21,7 +22,8 @@ LARGEST_ID = 2**63 - 1
 _LONGEST_NAME = 60
 
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
-ImageId = Annotated[int, Field(ge=1, le=LARGEST_ID)]
+PathImageId = Annotated[Id, AfterValidator(cl_service.ImageId)]
+ImageId = Annotated[int, Field(ge=1, le=LARGEST_ID), AfterValidator(cl_service.ImageId)]
 Verdicts = Annotated[dict[ImageId, bool | None], Field(max_length=10_000)]
 Start = Annotated[int, Query(ge=0, lt=2**31, description="The `next` of the page before.")]
 Rank = Annotated[int, Query(ge=0, lt=DEEPEST, description="The `next` of the page before.")]

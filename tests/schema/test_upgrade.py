@@ -48,7 +48,7 @@ def test_judgements_and_rules_outlast_a_move_and_training(service, photos, tmp_p
     assert names(photos) == ["cat", "dotted", "fowl", "lynx"]
     assert [row[:3] for row in photos.label_rules()] == [
         ("merge", "dog", "cat"),
-        ("merge", "spotted", "dotted"),
+        ("rename", "spotted", "dotted"),
         ("merge", "bird", "fowl"),
         ("hide", "sale", None),
     ]
@@ -56,8 +56,9 @@ def test_judgements_and_rules_outlast_a_move_and_training(service, photos, tmp_p
 
 
 def test_old_rules_can_be_undone(service, photos):
-    photos.restore_labels("fowl", "sale", "dog")
-    assert names(photos) == ["bird", "cat", "dog", "dotted", "lynx", "sale"]
+    photos.restore_labels("fowl", "sale", "dog", "dotted")
+    assert names(photos) == ["bird", "cat", "dog", "lynx", "sale", "spotted"]
+    assert said(service)["spotted", "lynx0"] is True
     assert said(service)["bird", "bird1"] is True
     assert said(service)["dog", "bird0"] is False
 

@@ -203,15 +203,30 @@ _IMAGES = """
 # The planner drops a join whose columns nobody uses, and this one reads every vector.
 _IMAGES_WITHOUT_VECTORS = _IMAGES.replace("e.fingerprint", "NULL::bigint AS fingerprint")
 
+# What a row and an image may both be known by, the surest first.
+_NAMES = """unnest(ARRAY[CASE WHEN %(keyed)s THEN key || '/' || name ELSE name END,
+                         substring(path from '[^/]*$'), CASE WHEN %(keyed)s THEN key END])
+            WITH ORDINALITY names (known_as, rank)"""
 _TRADES = f"""
-    WITH traded AS (
-        SELECT named.image_id < lag(named.image_id) OVER (ORDER BY s.row) AS reordered,
+    WITH repeats AS (
+        SELECT row, fingerprint, known_as, rank FROM free_rows r, {_NAMES}
+        WHERE EXISTS (SELECT FROM cl_store.embeddings e
+                      WHERE (e.collection_id, e.fingerprint) = (%(collection_id)s, r.fingerprint))),
+    bearers AS (
+        SELECT known_as, rank, (array_agg(image_id ORDER BY NOT {_OWN}))[1] AS image_id,
+               (array_agg(fingerprint ORDER BY NOT {_OWN}))[1] AS had
+        FROM free_images, {_NAMES}
+        WHERE EXISTS (TABLE repeats) AND (known_as, rank) IN (SELECT known_as, rank FROM repeats)
+        GROUP BY known_as, rank HAVING 1 IN (count(*), count(*) FILTER (WHERE {_OWN}))),
+    named AS (
+        SELECT DISTINCT ON (row) * FROM repeats JOIN bearers USING (known_as, rank)
+        ORDER BY row, rank),
+    traded AS (
+        SELECT r.image_id < lag(r.image_id) OVER (ORDER BY s.row) AS reordered,
                given = (own.tags, own.caption)::text AS as_image,
                given = (other.tags, other.caption)::text AS as_vector
-        FROM free_rows r JOIN staged s USING (row)
-        JOIN free_images named ON named.name = r.name AND named.fingerprint <> r.fingerprint
-         AND (named.key = r.key OR NOT %(keyed)s) AND (named.{_OWN} OR named.path = r.path)
-        JOIN cl_store.images own ON own.image_id = named.image_id,
+        FROM named r JOIN staged s USING (row)
+        JOIN cl_store.images own ON own.image_id = r.image_id AND r.had <> r.fingerprint,
         LATERAL (SELECT tags, caption
                  FROM cl_store.embeddings e JOIN cl_store.images USING (image_id)
                  WHERE (e.collection_id, e.fingerprint) = (%(collection_id)s, r.fingerprint)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import ColumnElement, exists, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
 from cl_schema.tables.images import images, sources
@@ -30,6 +30,7 @@ class SourceRecord:
 
 
 _COLUMNS = [sources.c[field.name] for field in fields(SourceRecord)]
+_WITHOUT_NEXT_EMBEDDINGS = sources.c.settings.op("-")(literal("next_embeddings"))
 
 
 def of_collection(database: Database, collection_id: int) -> list[SourceRecord]:
@@ -50,12 +51,19 @@ def mark_read(database: Database, source_id: int, **columns: Any) -> None:
     database.execute(sources.update().where(sources.c.source_id == source_id).values(columns))
 
 
-def forget_embeddings(database: Database, collection_id: int) -> None:
-    """Forget the sources' files of embeddings, which an earlier encoder made."""
-    database.execute(
-        "UPDATE cl_store.sources SET settings = settings - 'embeddings' WHERE collection_id = %s",
-        [collection_id],
-    )
+def forget_next_embeddings(database: Database, collection_id: int) -> None:
+    _set_settings(database, collection_id, _WITHOUT_NEXT_EMBEDDINGS)
+
+
+def take_next_embeddings(database: Database, collection_id: int) -> None:
+    """Let the files of the next encoder take the place of the sources' files of embeddings."""
+    file = func.jsonb_build_object(literal("embeddings"), sources.c.settings["next_embeddings"])
+    _set_settings(database, collection_id, _WITHOUT_NEXT_EMBEDDINGS.op("||")(file))
+
+
+def _set_settings(database: Database, collection_id: int, settings: ColumnElement[Any]) -> None:
+    own = sources.update().where(sources.c.collection_id == collection_id)
+    database.execute(own.values(settings=settings))
 
 
 def has_images(database: Database, source_id: int) -> bool:

@@ -152,6 +152,8 @@ class Sync:
 
 _OWN = "collection_id = %(collection_id)s AND source_id = ANY (%(sources)s)"
 _FILE_IS_ABSENT = "(NOT %(with_embeddings)s AND s.size IS NULL AND starts_with(s.path, '/'))"
+# These parameters of an address are secrets on some servers, and choose the picture on others.
+_SELECTOR = "substring({}.path from '(?i)[?&]((?:key|hash|s)=[^&#]*)')"
 
 # What the source is silent on stays as it is. A file that looks changed keeps its old embedding
 # until `extract` has read it, and that costs nothing if the content turns out to be the same.
@@ -172,7 +174,9 @@ _UPDATE = f"""
                     ELSE coalesce(s.taken_at, i.taken_at) END AS taken_at,
                CASE WHEN %(ready)s THEN 'ready'
                     WHEN %(with_embeddings)s OR p.same_content THEN i.status
-                    WHEN s.name <> i.name AND s.path <> i.path THEN 'pending'
+                    WHEN s.path <> i.path AND (s.name <> i.name OR
+                         {_SELECTOR.format("s")} IS DISTINCT FROM {_SELECTOR.format("i")})
+                        THEN 'pending'
                     WHEN s.size IS NULL THEN i.status
                     WHEN i.size IS NULL AND i.status = 'ready' THEN 'ready'
                     ELSE 'pending' END AS status

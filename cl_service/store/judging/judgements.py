@@ -46,6 +46,8 @@ class Answer(NamedTuple):
     present: bool | None
     judged_at: datetime
     author: str | None
+    collection_id: int
+    """The image's."""
 
 
 class Judgement(NamedTuple):
@@ -151,8 +153,8 @@ def answers_on(database: Database, image_ids: list[int]) -> list[Answer]:
     """The standing answers on these images' pictures: by image, and oldest first."""
     shown = picture_images.c.image_id
     query = (
-        select(shown, *(history.c[name] for name in Answer._fields[1:]))
-        .join(history, history.c.picture_id == picture_images.c.picture_id)
+        select(shown, *(history.c[name] for name in Answer._fields[1:-1]), pictures.c.collection_id)
+        .select_from(picture_images.join(pictures).join(history))
         .where(shown == func.any(image_ids), _STANDING)
         .order_by(shown, history.c.judgement_id)
     )
@@ -161,12 +163,20 @@ def answers_on(database: Database, image_ids: list[int]) -> list[Answer]:
 
 def images_asked_about(database: Database, concept_collection_id: int) -> list[int]:
     """The images, of any collection, that were judged for this one's concepts."""
-    return database.values(
-        select(picture_images.c.image_id)
-        .join(history, history.c.picture_id == picture_images.c.picture_id)
-        .where(history.c.concept_collection_id == concept_collection_id)
-        .distinct()
+    return _judged_images(database, history.c.concept_collection_id == concept_collection_id)
+
+
+def images_judged_for_others(database: Database, collection_id: int) -> list[int]:
+    """The collection's images that were judged for concepts applied to it."""
+    applied = history.c.concept_collection_id != collection_id
+    return _judged_images(database, applied & (pictures.c.collection_id == collection_id))
+
+
+def _judged_images(database: Database, condition: ColumnElement[bool]) -> list[int]:
+    judged = select(picture_images.c.image_id).select_from(
+        picture_images.join(pictures).join(history)
     )
+    return database.values(judged.where(condition).distinct())
 
 
 def labels_asked_about(database: Database, concept_collection_id: int) -> list[str]:

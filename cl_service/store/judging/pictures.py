@@ -5,9 +5,17 @@ from sqlalchemy import exists, func, select
 from cl_schema.tables.judgements import judgement_history, picture_images, pictures
 from cl_service.store.database import Database
 
-# The distance between appearances, of 300 values from 0 to 255, is 3 levels a value. Copies of
-# another size or quality stay within that, and a shop's most alike products lie beyond it.
+# The distance between appearances, of 300 values from 0 to 255, is up to 3 levels a value. Copies
+# of another size or quality stay within that, and a shop's most alike products lie beyond it.
 _SAME_APPEARANCE = 3 * 300**0.5
+# Pictures of little contrast all lie that close, so there the limit is a twentieth of the contrast.
+_SAME_AT_ITS_CONTRAST = """greatest(0.5 * sqrt(300), 0.05 * sqrt(abs(
+    l2_norm(k.appearance) ^ 2 - (k.appearance <#> array_fill(1, '{300}')::halfvec) ^ 2 / 300)))"""
+# A mere likeness counts only for a picture that has lost its image.
+_STILL_SHOWN = """EXISTS (
+    SELECT FROM cl_store.picture_images p JOIN cl_store.images i USING (image_id)
+    WHERE p.picture_id = k.picture_id AND i.status = 'ready' AND NOT i.missing
+      AND image_id NOT IN (SELECT image_id FROM new))"""
 # Fine detail, such as a page's text, is lost on an appearance. The embeddings must agree too.
 _LIKE_EMBEDDING = 0.8
 # With no appearance to go by, a new vector is the same picture only under its old name, and only
@@ -84,6 +92,8 @@ def recognize(database: Database, collection_id: int, image_ids: list[int]) -> l
                 FROM (SELECT * FROM new WHERE appearance IS NOT NULL) n, known k
                 WHERE CASE WHEN n.appearance <-> k.appearance < {_SAME_APPEARANCE}
                            THEN (-(n.embedding <#> k.embedding) > {_LIKE_EMBEDDING}) IS NOT FALSE
+                            AND n.appearance <-> k.appearance < {_SAME_AT_ITS_CONTRAST}
+                            AND NOT {_STILL_SHOWN}
                       END
                 UNION ALL
                 SELECT image_id, picture_id, 'infinity'

@@ -19,7 +19,7 @@ from cl_service.progress import Advance, Progress
 from cl_service.store import collections
 from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
-from cl_service.store.ingest import image_states, removal
+from cl_service.store.ingest import image_states, removal, sources
 from cl_service.store.training import applied
 from cl_service.store.vectors import next_embeddings, similarity_index
 from cl_service.workflows.ingest import extraction
@@ -87,6 +87,7 @@ def _switch(training: list[Step], job: Job, payload: Payload, advance: Advance) 
             return
         removal.clear_embeddings(database, collection_id)
         collections.update(database, collection_id, encoder=encoder, next_encoder=None)
+        sources.take_next_embeddings(database, collection_id)
         image_states.reset(database, collection_id, "ready")
         image_states.reset(database, collection_id, "failed")
         for batch in next_embeddings.take(database, collection_id):

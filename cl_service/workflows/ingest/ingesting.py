@@ -110,6 +110,8 @@ def _read_all(
     url = request.source_url
     if url and not any(origins.is_query_on(record, url) for record in known):
         raise UserError("The collection has no query on that database.", "Give one with --query.")
+    called_off = request.encoder and _is_called(collection.encoder, request.encoder)
+    changing = bool(collection.next_encoder and not called_off)
     for record in known:
         origin, settings = record.origin, record.settings
         if origin == origins.FRAME:
@@ -128,7 +130,7 @@ def _read_all(
                 f"{origin} was last read by a release that did not record its options.",
                 "Name it once more, with the options that it needs.",
             )
-        file = None if request.change_encoder else settings.get("embeddings")
+        file = None if request.change_encoder else settings.get(_embeddings_setting(changing))
         again = replace(
             request,
             source=None if "query" in settings else Path(origin),
@@ -137,6 +139,7 @@ def _read_all(
             if url and origins.is_query_on(record, url)
             else settings.get("source_url"),
             embeddings=file and Path(file),
+            changes=replace(request.changes, add=request.changes.add or settings.get("add", False)),
             allow_private_hosts=settings.get("allow_private_hosts", False),
         )
         progress.note(f"Source: {origin}")
@@ -169,15 +172,19 @@ def _read(
         if _set_encoder(
             database, collections.get(database, collection_id), request, width, progress
         ):
-            sources.forget_embeddings(database, collection_id)
-            settings.pop("embeddings", None)
+            sources.forget_next_embeddings(database, collection_id)
+            settings.pop("next_embeddings", None)
         collection = collections.get(database, collection_id)
         if vectors is not None:
             ready_embeddings.check_width(vectors, collection.next_encoder or collection.encoder)
             is_file = isinstance(request.embeddings, Path)
-            settings["embeddings"] = origins.absolute(request.embeddings) if is_file else None
-        changes = request.changes
-        settings["add"] = changes.add or (settings.get("add", False) and not changes.allow_missing)
+            file = origins.absolute(request.embeddings) if is_file else None
+            if settings.get("embeddings") == file:  # It may now hold another encoder's vectors.
+                settings["embeddings"] = None
+            settings[_embeddings_setting(bool(collection.next_encoder))] = file
+        changes, former = request.changes, origins.former(known, origin)
+        added_before = bool(former and former.settings.get("add"))
+        settings["add"] = changes.add or (added_before and not changes.allow_missing)
         settings["allow_private_hosts"] = request.allow_private_hosts
         if request.query is not None:
             url = request.source_url and queries.without_password(request.source_url)
@@ -193,6 +200,11 @@ def _read(
         )
         changes = replace(changes, add=settings["add"])
         return syncing.sync(database, collection, record, source, vectors, changes, progress)
+
+
+def _embeddings_setting(changing: bool) -> str:
+    """Where a source's file is remembered. The next encoder's counts only once that is in use."""
+    return "next_embeddings" if changing else "embeddings"
 
 
 def _rows(database: Database, request: Request) -> Path | Table:

@@ -42,10 +42,14 @@ def find(known: Sequence[SourceRecord], origin: str) -> SourceRecord | None:
     return next((source for name in names for source in known if source.origin == name), None)
 
 
-def remembered_options(known: Sequence[SourceRecord], origin: str) -> dict[str, Any]:
-    """Those that the source was last read with: here, or under the same name before it moved."""
+def former(known: Sequence[SourceRecord], origin: str) -> SourceRecord | None:
+    """The source as it was last read: here, or under the same name before it moved."""
     moved = (s for s in reversed(known) if Path(s.origin).name == Path(origin).name)
-    record = find(known, origin) or next((s for s in moved if is_gone(s.origin)), None)
+    return find(known, origin) or next((s for s in moved if is_gone(s.origin)), None)
+
+
+def remembered_options(known: Sequence[SourceRecord], origin: str) -> dict[str, Any]:
+    record = former(known, origin)
     if record and record.options is None:
         return {} if record.keyed else {"key": ""}  # Format 0001 made its files' names the keys.
     return (record.options if record else None) or {}

@@ -99,3 +99,4 @@ def choose(
             assign(database, collection_id)
         else:
             categories.put(database, collection_id, dict.fromkeys(ids, category))
+        collections.restamp(database, collection_id, "concepts")

@@ -227,6 +227,7 @@ class _Curator:
         )
         categorising.assign(database, collection_id)
         judging.refresh(database, judgements.images_asked_about(database, collection_id))
+        judging.follow_concepts(database, collection_id)
         collections.restamp(database, collection_id, "labels")
 
 

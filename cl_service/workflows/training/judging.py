@@ -129,12 +129,22 @@ def follow_pictures(database: Database, collection_id: int, image_ids: list[int]
         refresh(database, pictures.recognize(database, collection_id, image_ids))
 
 
+def follow_concepts(database: Database, collection_id: int) -> None:
+    """Give a collection's new concepts what was said of the applied ones that they replace."""
+    refresh(database, judgements.images_judged_for_others(database, collection_id))
+
+
 def refresh(database: Database, image_ids: list[int]) -> None:
     """Derive these images' judgements anew from their pictures' history and from the rules."""
     if not image_ids:
         return
     rules_of = functools.cache(functools.partial(rules.load, database))
-    history = judgements.answers_on(database, image_ids)
+    # An answer on an applied concept also holds for the collection's own of the same label.
+    history = (
+        answer._replace(concept_collection_id=source)
+        for answer in judgements.answers_on(database, image_ids)
+        for source in {answer.concept_collection_id, answer.collection_id}
+    )
     found = [
         verdict
         for _, answers in itertools.groupby(history, lambda answer: answer.image_id)

@@ -6,6 +6,7 @@ nothing else, so leaving a rule out undoes it exactly.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from cl_service.sources.text.labels import stem
 from cl_service.store.database import Database
@@ -67,8 +68,10 @@ class Rules:
             (k, n) for k, n in self._concepts.items() if self._merged and k not in self.names
         ]
         for key, name in phrases:
+            if " " not in name or stem(name) != key:  # The name may be that of an undone rule.
+                continue
             parent, spelling = self._reworded(name)
-            if parent != stem(name) and self.head(parent) != key:
+            if parent != key and self.head(parent) != key:
                 self._parents[key], self.names[key] = parent, name
                 self.names.setdefault(parent, self._concepts.get(parent, spelling))
                 if any(word in parent for word in self.mere_names):
@@ -140,14 +143,21 @@ class Rules:
             if rule.target is None or key not in (subject, stem(rule.label), stem(rule.target)):
                 continue
             if rule.parent is None:  # Later renames built on this one.
-                renames = (r for r in self.log[place:] if r.action == "rename")
-                undone = [r for r in renames if stem(r.subject) == subject]
-            elif key in (subject, stem(rule.label)):
+                later = (_unrenamed(r, subject, rule.label) for r in self.log[place:])
+                return self.with_log([*self.log[:place], *filter(None, later)])
+            if key in (subject, stem(rule.label)):
                 undone = [r for r in self.log if r.parent and stem(r.subject) == subject]
             else:
                 undone = [r for r in self.log if r.parent == rule.parent]
             return self.with_log([r for r in self.log if r not in undone])
         return self
+
+
+def _unrenamed(rule: Rule, key: str, name: str) -> Rule | None:
+    """The rule as it would be, had the concept with this stem kept its name."""
+    if stem(rule.subject) == key:
+        return None if rule.action == "rename" else replace(rule, label=name)
+    return replace(rule, target=name) if rule.parent and stem(rule.parent) == key else rule
 
 
 def load(database: Database, collection_id: int) -> Rules:

@@ -16,7 +16,7 @@ from cl_service.store.ingest import images, labels
 from cl_service.store.training import concepts
 from cl_service.workflows import encoders
 from cl_service.workflows.jobs.steps import Job, Payload, Step
-from cl_service.workflows.training import categorising, curation, rules, scoring
+from cl_service.workflows.training import categorising, curation, judging, rules, scoring
 from cl_service.workflows.training.options import TrainOptions
 from cl_service.workflows.training.rules import Rules
 
@@ -79,6 +79,7 @@ def _publish(job: Job, payload: Payload, advance: Advance) -> None:
         del fitter
         _gathered.cache_clear()
         published = scoring.publish_batch(database, collection_id, _BATCH, advance)
+        judging.follow_concepts(database, collection_id)
         if not published:  # The lexicon may have changed all the same.
             categorising.assign(database, collection_id)
         collections.update(

@@ -207,3 +207,38 @@ def test_an_integer_that_could_be_a_key_or_an_id_is_refused(service, photos, tmp
     best = photos.top_images("cat", 1)[0]
     photos.judge("cat", {best.image_id: False})
     assert said(service) == {("cat", best.key): False}
+
+
+@pytest.mark.parametrize("disguise", ["moved", "renamed", "prefixed", "rekeyed"])
+def test_sorted_rows_are_refused_whatever_else_changed(photos, pets, tmp_path, disguise):
+    pets.rows.sort(key=lambda row: row["sku"])
+    if disguise == "moved":
+        pets.folder = pets.folder.rename(tmp_path / "elsewhere")
+    for row in pets.rows:
+        row["image"] = f"new/{row['image']}" if disguise == "prefixed" else row["image"]
+        row["sku"] += "-b" if disguise == "rekeyed" else ""
+    with pytest.raises(UserError, match="different orders"):
+        pets.learn(photos, "sorted" if disguise == "renamed" else "pets")
+
+
+def test_a_refused_encoder_leaves_no_file_behind(service, photos, pets, tmp_path):
+    make_pets(tmp_path / "other", tags=("owl",), seed=2).learn(photos)
+    before = service.sql("SELECT fingerprint FROM cl_store.embeddings ORDER BY image_id")
+    np.save(tmp_path / "new.npy", pets.vectors[:, ::-1])
+    with pytest.raises(UserError, match="keeps its encoder"):
+        photos.learn(pets.write()[0], embeddings=tmp_path / "new.npy", change_encoder=True)
+    photos.learn()
+    assert service.sql("SELECT fingerprint FROM cl_store.embeddings ORDER BY image_id") == before
+
+
+def test_a_new_encoders_file_is_read_again(photos, pets, tmp_path):
+    np.save(tmp_path / "new.npy", pets.vectors[:, ::-1])
+    photos.learn(pets.write()[0], embeddings=tmp_path / "new.npy", change_encoder=True)
+    np.save(tmp_path / "new.npy", [look("cat", 99), *pets.vectors[1:, ::-1]])
+    assert photos.learn().ingest.replaced == 1
+
+
+def test_a_file_of_new_rows_stays_one_when_all_sources_are_read(photos, pets):
+    pets.rows, pets.vectors = pets.rows[:3], pets.vectors[:3]
+    pets.learn(photos, add=True)
+    assert photos.learn(allow_missing=True).ingest.missing == 0

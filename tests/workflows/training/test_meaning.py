@@ -189,3 +189,35 @@ def test_whatever_deletes_judgements_names_them_first(service, photos, tmp_path)
     assert len(said(service)) == 2
     run("remove", "--concept", "hound", "--yes")
     assert service.sql("TABLE cl.judgement_history") == []
+
+
+def test_a_no_to_an_applied_concept_holds_for_the_own_one_that_follows(service, photos, tmp_path):
+    other, later = service.collection("other"), make_pets(tmp_path / "other", seed=5)
+    tagged, later.rows = later.rows, [row | {"tags": ""} for row in later.rows]
+    later.learn(other)
+    other.apply("default")
+    judge(other, "cat", cat0=False)
+    later.rows = tagged
+    later.learn(other)
+    assert matched(other, "cat") == {f"cat{n}" for n in range(1, 12)}
+    judge(other, "cat", cat0=None)
+    assert "cat0" in matched(other, "cat")
+
+
+def test_a_rename_is_undone_under_a_later_merge(photos):
+    photos.rename_label("cat", "pet")
+    photos.merge_labels("dog", into="pet")
+    photos.restore_labels("cat")
+    assert names(photos) == ["cat", "lynx"]
+    photos.restore_labels("dog")
+    assert names(photos) == ["cat", "dog", "lynx"]
+
+
+def test_a_concept_gives_back_a_name_that_a_merge_had_freed(service, photos):
+    judge(photos, "dog", dog0=False)
+    photos.merge_labels("lynx", into="cat")
+    photos.rename_label("dog", "lynx")
+    photos.restore_labels("dog")
+    photos.restore_labels("lynx")
+    assert names(photos) == ["cat", "dog", "lynx"]
+    assert said(service) == {("dog", "dog0"): False}

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+import cl_service
 from cl_service.sources.text.captions import load_parser
 from tests.commands import rows, run
 from tests.data import ENCODERS, require
@@ -134,7 +135,8 @@ def test_concepts_of_an_earlier_release_fall_together(service, tmp_path):
         UPDATE cl_store.judgement_history SET labels = ARRAY[replace(concept, 'cat', 't shirt')];
         UPDATE cl_store.concepts SET positives = 99 WHERE name = 't-shirt';
         INSERT INTO cl_store.outdated_stems SELECT collection_id FROM cl_store.collections""")
-    service.collection().train()
+    with cl_service.connect() as upgraded:
+        upgraded.collection().train()
     assert {n: row.concept_id for n, row in concepts(service).items() if n != "cat"} == {
         name: ids[name] for name in ("t-shirt", "red dress")
     }

@@ -67,6 +67,20 @@ SELECT r.collection_id, CASE WHEN target IS NULL THEN 'hide' ELSE 'merge' END, l
                  AND NOT k.labels && ARRAY[k.name, k.stem, k.stem || 's', k.stem || 'es'])
 FROM cl_store.label_rules r ORDER BY r.collection_id, target, length(label), label;
 
+-- A concept that a person made has no labels to be learnt from again, so it gets its old stem back.
+WITH renamed AS (
+    SELECT DISTINCT ON (concept_id) concept_id, rule_id, r.collection_id, label, target
+    FROM cl_store.rules r JOIN cl_store.concepts k ON (k.collection_id, k.name) = (r.collection_id, target)
+    WHERE k.kind NOT IN ('tag', 'word', 'phrase') AND NOT EXISTS (
+        SELECT FROM cl_store.concepts other WHERE (other.collection_id, other.stem) = (r.collection_id, label))
+    ORDER BY concept_id, rule_id),
+stems AS (UPDATE cl_store.concepts k SET stem = label FROM renamed n WHERE k.concept_id = n.concept_id),
+others AS (
+    DELETE FROM cl_store.rules r USING renamed n
+    WHERE (r.collection_id, r.target) = (n.collection_id, n.target) AND r.rule_id <> n.rule_id)
+UPDATE cl_store.rules SET action = 'rename', parent = NULL, new_name = true
+WHERE rule_id IN (SELECT rule_id FROM renamed);
+
 CREATE TEMPORARY VIEW meanings AS
 SELECT concept_id, collection_id, name, ARRAY(
     SELECT r.subject FROM cl_store.rules r WHERE r.collection_id = k.collection_id AND r.target = k.name

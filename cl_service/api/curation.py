@@ -78,7 +78,7 @@ class Curation(Learning):
         """
         from cl_service.workflows.ingest import removal
 
-        return removal.remove_images(self.database, self.record, keys, missing, yes)
+        return removal.remove_images(self.database, self.record, [*map(str, keys)], missing, yes)
 
     def remove(self, *, yes: bool | None = None) -> None:
         """Delete the whole collection, with all that was learnt and taught in it. Files stay.

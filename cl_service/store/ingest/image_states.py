@@ -41,7 +41,7 @@ class WaitingImage:
 def runs(database: Database, collection_id: int, waiting_for: Waiting, length: int) -> list[Run]:
     place = func.row_number().over(order_by=images.c.image_id) - 1
     waiting = (
-        select(images.c.image_id, place.op("/")(length).label("run"))
+        select(images.c.image_id, (place // length).label("run"))
         .where(images.c.collection_id == collection_id, _WAITING[waiting_for])
         .subquery()
     )

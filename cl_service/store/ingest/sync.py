@@ -58,6 +58,13 @@ class Sync:
                vectors AS (
                    UPDATE cl_store.embeddings e SET key = c.key FROM changed c
                    WHERE e.image_id = c.image_id),
+               answers AS (
+                   UPDATE cl_store.attribute_answers a SET key = c.key FROM changed c
+                   WHERE a.collection_id = %(collection_id)s AND a.key = c.old
+                     AND NOT EXISTS (  -- Unless some of the item's images stay.
+                         SELECT FROM cl_store.images i
+                         WHERE (i.collection_id, i.key) = (a.collection_id, a.key)
+                           AND i.image_id NOT IN (SELECT image_id FROM changed))),
                images AS (
                    UPDATE cl_store.images i SET key = c.key FROM changed c
                    WHERE i.image_id = c.image_id)

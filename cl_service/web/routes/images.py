@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from cl_service.store.pages.details import Box
 from cl_service.web.rendering import ASSETS
-from cl_service.web.visit import Here, Id
+from cl_service.web.visit import Here, PathImageId
 from cl_service.workflows.browsing import image, thumbnails
 
 api = APIRouter(tags=["Images"])
@@ -26,13 +26,15 @@ def jpeg(content: bytes) -> Response:
 
 
 @api.get("/images/{image_id}")
-def describe_image(here: Here, image_id: Id) -> image.Image:
+def describe_image(here: Here, image_id: PathImageId) -> image.Image:
     """An image's record, labels, concepts and stored boxes."""
     return image.describe(here.database, image_id)
 
 
 @api.get("/images/{image_id}/picture", **AS_JPEG)
-def image_picture(here: Here, image_id: Id, size: Literal["small", "large"] = "small") -> Response:
+def image_picture(
+    here: Here, image_id: PathImageId, size: Literal["small", "large"] = "small"
+) -> Response:
     """An upright JPEG of at most 480 or 1,600 pixels, or an SVG placeholder for a lost file."""
     content = thumbnails.preview(here.database, image_id, SIDES[size])
     if content is None:
@@ -43,7 +45,7 @@ def image_picture(here: Here, image_id: Id, size: Literal["small", "large"] = "s
 
 
 @api.post("/images/{image_id}/boxes")
-def find_boxes(here: Here, image_id: Id) -> list[Box]:
+def find_boxes(here: Here, image_id: PathImageId) -> list[Box]:
     """Find where the image's concepts are, and store the boxes in `cl.detections`."""
     found = describe_image(here, image_id)
     names = [seen.concept for seen in found.concepts or found.guesses]
@@ -52,7 +54,7 @@ def find_boxes(here: Here, image_id: Id) -> list[Box]:
 
 
 @pages.get("/images/{image_id}")
-def image_page(here: Here, image_id: Id) -> Response:
+def image_page(here: Here, image_id: PathImageId) -> Response:
     found = describe_image(here, image_id)
     here.wanted = found.collection
     return here.page("image.html", image=found)

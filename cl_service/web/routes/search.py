@@ -12,7 +12,7 @@ from cl_service.errors import UserError
 from cl_service.store.pages import details, snippets
 from cl_service.web.rendering import MAX_UPLOAD_MB
 from cl_service.web.routes.images import AS_JPEG, SIDES, jpeg
-from cl_service.web.visit import LARGEST_ID, Count, Here, Rank
+from cl_service.web.visit import Count, Here, ImageId, Rank
 from cl_service.workflows.browsing import gallery, image, tiles, uploads
 
 api = APIRouter(tags=["Search"])
@@ -28,7 +28,7 @@ _KEY = re.compile(r"\d{3}|[-_]\d|\.[a-z]{3,4}$", re.IGNORECASE)
 @dataclass
 class Wanted:
     text: str | None = None
-    like: Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="An image's id.")] = None
+    like: Annotated[ImageId | None, Query(description="An image's id.")] = None
     upload: Annotated[str | None, Query(pattern=uploads.ID_PATTERN)] = None
 
     def __post_init__(self) -> None:

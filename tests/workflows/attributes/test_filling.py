@@ -208,3 +208,10 @@ def test_a_worker_fills(service, photos, monkeypatch):
         finally:
             worker.kill()
     assert items(service)["p004"].value == "Navy Blue"
+
+
+def test_an_answer_follows_a_change_of_key(service, photos, tmp_path):
+    photos.fill("colour")
+    photos.answer("colour", {WRONG: "Black"})
+    learn(photos, tmp_path, [row | {"sku": row["sku"].upper()} for row in products()])
+    assert items(service)[WRONG.upper()].source == "person"

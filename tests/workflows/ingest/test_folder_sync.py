@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from cl_service import UserError
 from cl_service.vision.encoder import Encoder
@@ -233,3 +233,16 @@ def test_a_killed_run_resumes_and_gives_the_same_result(service, tmp_path, embed
     resumed, calm = (service.sql(scores, [name]) for name in ("default", "calm"))
     assert len(calm) == 48
     np.testing.assert_allclose(resumed, calm, atol=0.02)
+
+
+def test_a_page_of_text_inherits_nothing_from_another(service, library):
+    photos = service.collection()
+    for number in range(2):
+        page = Image.new("RGB", (600, 800), "white")
+        words = np.random.default_rng(number).choice(["total", "amount", "due", "paid"], (30, 20))
+        ImageDraw.Draw(page).text((40, 40), "\n".join(map(" ".join, words)), "black", spacing=14)
+        page.save(library / f"page{number}.png")
+        photos.learn()
+        if not number:
+            photos.judge("red", {"page0.png": True})
+    assert service.sql("SELECT key FROM cl.judgements") == [("page0.png",)]

@@ -242,3 +242,13 @@ def test_a_file_of_new_rows_stays_one_when_all_sources_are_read(photos, pets):
     pets.rows, pets.vectors = pets.rows[:3], pets.vectors[:3]
     pets.learn(photos, add=True)
     assert photos.learn(allow_missing=True).ingest.missing == 0
+
+
+def test_an_address_whose_key_chooses_the_picture_is_fetched_again(photos, tmp_path):
+    pets = make_pets(tmp_path)
+    for version in (1, 2):
+        for n, row in enumerate(pets.rows):
+            row["image"] = f"https://example.invalid/photo?key={n if n else -version}"
+        manifest, vectors = pets.write()
+        report = photos.ingest(manifest, embeddings=vectors if version == 1 else None)
+    assert (report.ingest.changed, report.status.ready) == (1, 35)

@@ -51,11 +51,11 @@ with cl_service.connect() as service:
 
 Rows come as lists of named tuples, which `pandas.DataFrame` takes as they are. A mistake raises
 `cl_service.UserError`, or its subclass `NotFoundError`, with a message that names the remedy.
-`ConflictError` says that someone else's change is in the way, `ConfirmationError` that the call needs
-`yes=True`, and `TransientError` that trying again may help. All are kinds of `cl_service.Error`.
+`ConflictError` says that someone else's change is in the way, `ConfirmationError` that the call
+needs `yes=True`, and `TransientError` that trying again may help. All are a `cl_service.Error`.
 
-An image is named by its key, or by the `image_id` of a result. Where keys are numbers, wrap an id from
-elsewhere in `cl_service.ImageId`."""
+An image is named by its key, or by the `image_id` of a result. Where keys are numbers, wrap an id
+from elsewhere in `cl_service.ImageId`."""
 
 _SQL_INTRODUCTION = """\
 Everything public is in the schema `cl`; the [cookbook](cookbook.md) shows it in use. The tables in

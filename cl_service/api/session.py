@@ -88,7 +88,9 @@ class Session:
 
         status = self.status()
         if status.strategy != feedback.SPOT_CHECK:
-            raise UserError("Only a random sample shows precision. Draw one with `feedback check`.")
+            raise UserError(
+                "Only a random sample shows precision.", "Draw one with `feedback check`."
+            )
         return estimate_precision(status.relevant, status.relevant + status.irrelevant)
 
     def discard(self) -> None:

@@ -61,7 +61,7 @@ def create(database: Database, name: str, encoder: dict[str, Any]) -> Collection
     database.execute(
         """WITH made AS (INSERT INTO cl_store.collections (name, encoder) VALUES (%s, %s)
                          ON CONFLICT DO NOTHING RETURNING collection_id, name)
-           INSERT INTO cl_store.answers
+           INSERT INTO cl_store.applied_collections
            SELECT collection_id, collection_id, name, name FROM made""",
         [name, encoder],
     )
@@ -117,14 +117,16 @@ def update(database: Database, collection_id: int, **columns: Any) -> None:
 def sources_of(database: Database, collection_id: int) -> list[CollectionRecord]:
     """The collections whose concepts answer for this one, itself included."""
     query = f"""{_SELECT} WHERE collection_id IN
-                (SELECT source_id FROM cl_store.answers WHERE collection_id = %s) ORDER BY 1"""
+                (SELECT source_id FROM cl_store.applied_collections WHERE collection_id = %s)
+                ORDER BY 1"""
     return [CollectionRecord(*row) for row in database.rows(query, [collection_id])]
 
 
 def targets_of(database: Database, source_id: int) -> list[int]:
     """The collections that this one's concepts answer for, itself included."""
     return database.values(
-        "SELECT collection_id FROM cl_store.answers WHERE source_id = %s ORDER BY 1", [source_id]
+        "SELECT collection_id FROM cl_store.applied_collections WHERE source_id = %s ORDER BY 1",
+        [source_id],
     )
 
 
@@ -134,7 +136,7 @@ def require_same_encoder(database: Database, collection_id: int, other: str) -> 
 
 def add_source(database: Database, collection_id: int, source_id: int) -> bool:
     """Let another collection's concepts answer for this one. False if they already do."""
-    insert = """INSERT INTO cl_store.answers
+    insert = """INSERT INTO cl_store.applied_collections
                 SELECT c.collection_id, source.collection_id, c.name, source.name
                 FROM cl_store.collections c, cl_store.collections source
                 WHERE c.collection_id = %s AND source.collection_id = %s ON CONFLICT DO NOTHING"""
@@ -156,7 +158,7 @@ def drop_source(database: Database, collection_id: int, source_id: int) -> None:
             [collection_id, source_id],
         )
     database.execute(
-        "DELETE FROM cl_store.answers WHERE collection_id = %s AND source_id = %s",
+        "DELETE FROM cl_store.applied_collections WHERE collection_id = %s AND source_id = %s",
         [collection_id, source_id],
     )
     hide_applied_concepts(database, collection_id)

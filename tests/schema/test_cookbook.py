@@ -53,11 +53,19 @@ def business(shop, tmp_path):
     return products, sales
 
 
-def test_every_query_gives_the_right_answer(shop, business):
+def test_every_query_gives_the_right_answer(shop, business, tmp_path):
     products, sales = business
+    colours = [
+        {"sku": sku, "colour": "Blue" if "blue" in s else "Other"} for sku, s in shop.truth.items()
+    ]
+    wrong = next(row for row in colours if row["colour"] == "Blue")
+    wrong["colour"] = "Other"
+    shop.service.import_table(write_manifest(tmp_path, colours, name="colours")[0])
+    shop.photos.fill("colour", table="colours", picture_only=True)
     answers = [shop.service.sql(query) for query in re.findall(r"```sql\n(.*?)```", COOKBOOK, re.S)]
-    returns, online, rising, versus, prices, cheap, revenue, doubtful, untagged, *rest = answers
-    blue_images, blue_products, lookalikes, shared = rest
+    returns, online, rising, versus, prices, cheap, revenue, doubtful, *rest = answers
+    contradicted, untagged, blue_images, blue_products, lookalikes, shared = rest
+    assert [row[:3] for row in contradicted] == [(wrong["sku"], "Other", "Blue")]
 
     shown = {product["sku"]: set() for product in products}
     for match in shop.service.sql("SELECT key, concept FROM cl.concept_matches"):

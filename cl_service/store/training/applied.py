@@ -5,14 +5,14 @@ from typing import Any
 from sqlalchemy import Select, Table, delete, or_, select
 from sqlalchemy.dialects.postgresql import insert
 
-from cl_schema.tables.collections import answers, paused_collections
+from cl_schema.tables.collections import applied_collections, paused_collections
 from cl_service.store import collections
 from cl_service.store.database import Database
 
 
 def pause(database: Database, collection_id: int) -> None:
     """Set aside the collection's links, in both directions."""
-    for target_id, source_id in database.rows(_links(answers, collection_id)):
+    for target_id, source_id in database.rows(_links(applied_collections, collection_id)):
         collections.drop_source(database, target_id, source_id)
         link = insert(paused_collections).values(collection_id=target_id, source_id=source_id)
         database.execute(link.on_conflict_do_nothing())

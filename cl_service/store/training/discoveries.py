@@ -112,7 +112,7 @@ def label_counts(database: Database, collection_id: int) -> list[int]:
 
 def names_in_use(database: Database, collection_id: int, names: list[str]) -> set[str]:
     """Those of these names that a concept answers to here, be it its own or an applied one."""
-    query = """SELECT wanted FROM unnest(%s::text[]) wanted, cl_store.answers a
+    query = """SELECT wanted FROM unnest(%s::text[]) wanted, cl_store.applied_collections a
                JOIN cl_store.concept_names n ON n.collection_id = a.source_id
                JOIN cl_store.concepts c USING (concept_id)
                WHERE a.collection_id = %s AND n.name = cl_store.fold(wanted)

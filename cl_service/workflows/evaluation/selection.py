@@ -67,9 +67,9 @@ class Selector:
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
-            raise UserError(f"--method is one of {', '.join(METHODS)}.")
+            raise UserError("There is no such method.", f"--method is one of {', '.join(METHODS)}.")
         if self.by_name and self.method == "combine":
-            raise UserError("--by-name chooses one detector a class. Leave out --method combine.")
+            raise UserError("By name, a class gets one detector.", "Leave out --method combine.")
         applying.require_same_space(self.database, self.target, self.source)
 
     def on_images(self, truth: ImageTruth) -> Rows:
@@ -104,7 +104,7 @@ class Selector:
     def on_boxes(self, title: str, truth: Truth, files: FileReader) -> Rows:
         """Select by AP50. Winners keep their own calibration, which detection relies on."""
         if self.method == "combine":
-            raise UserError("With boxes, one detector wins a class. Leave out --method combine.")
+            raise UserError("With boxes, one detector wins a class.", "Leave out --method combine.")
         pool, image_ids = self._pool(), np.array(truth.image_ids)
         classes, allowed = self._eligible(list(truth.boxes), pool)
         shown = np.array([np.isin(image_ids, truth.boxes[name].images) for name in classes])
@@ -144,8 +144,8 @@ class Selector:
             own = [concept for concept in own if concept.concept_id not in chosen]
         if not any(np.isfinite(concept.threshold) for concept in own):
             raise UserError(
-                f"The collection {self.source.name!r} has no visual concepts. "
-                "Train it first, or name another with --from."
+                f"The collection {self.source.name!r} has no visual concepts.",
+                "Train it first, or name another with --from.",
             )
         titles = selections.subconcept_names(self.database, self.source.name)
         return _Pool(
@@ -187,8 +187,8 @@ class Selector:
                 taken := [c.name for c in active if c.kind != selections.KIND]
             ):
                 raise UserError(
-                    f"{self.target.name!r} already has concepts named {', '.join(taken[:5])}. "
-                    "Use other class names, or --replace."
+                    f"{self.target.name!r} already has concepts named {', '.join(taken[:5])}.",
+                    "Use other class names, or --replace.",
                 )
             scoring.publish(database, target_id, drafts)
             after = concepts.states(database, target_id)

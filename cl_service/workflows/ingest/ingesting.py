@@ -65,7 +65,9 @@ def ingest(database: Database, name: str, request: Request, progress: Progress) 
     if request.changes.dry_run:
         return report
     if report.added + report.moved + report.relabelled > (existing.images if existing else 0) // 10:
-        images.refresh_statistics(database, "images", "embeddings", "collections", "answers")
+        images.refresh_statistics(
+            database, "images", "embeddings", "collections", "applied_collections"
+        )
     return report
 
 

@@ -26,7 +26,7 @@ def apply(
         if collections.add_source(database, target.collection_id, source.collection_id):
             with progress.bar("Scoring", len(scorers), "concepts") as advance:
                 scoring.rescore(database, target.collection_id, scorers, advance)
-    images.refresh_statistics(database, "matches", "answers")
+    images.refresh_statistics(database, "matches", "applied_collections")
     return len(scorers)
 
 

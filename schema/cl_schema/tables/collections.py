@@ -29,8 +29,8 @@ collections = Table(
 )
 
 # Whose concepts answer for a collection: its own, and those of the collections applied to it.
-answers = Table(
-    "answers",
+applied_collections = Table(
+    "applied_collections",
     metadata,
     reference("collection_id", "collections", primary_key=True),
     Column(

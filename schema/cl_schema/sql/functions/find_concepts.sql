@@ -21,7 +21,7 @@ BEGIN
                max(2.0 * (SELECT count(*) FROM unnest(patterns) p WHERE ' ' || n.name || ' ' LIKE p)
                    / (cardinality(patterns) + CASE WHEN n.name = wanted THEN cardinality(patterns)
                                                    ELSE length(n.name) + 0.5 END))::real AS similarity
-        FROM cl_store.answers a
+        FROM cl_store.applied_collections a
         JOIN cl_store.concept_names n ON n.collection_id = a.source_id
         WHERE a.collection_id = in_collection AND ' ' || n.name || ' ' LIKE ANY (patterns)
         GROUP BY n.concept_id

@@ -21,7 +21,7 @@ BEGIN
                                  collection, cl_store.encoder_title(other), cl_store.encoder_title(own)),
                 HINT = 'Ingest both collections with the same --encoder.';
         ELSIF own ->> 'name' = 'unnamed' AND NOT EXISTS (
-                SELECT FROM cl_store.answers WHERE collection_id = own_id AND source_id = other_id) THEN
+                SELECT FROM cl_store.applied_collections WHERE collection_id = own_id AND source_id = other_id) THEN
             RAISE invalid_parameter_value USING
                 MESSAGE = format('Nothing says that these embeddings and those of %L come from one model.',
                                  collection),

@@ -1,6 +1,7 @@
 CREATE INDEX embeddings_by_fingerprint ON cl_store.embeddings (fingerprint);
 ALTER TABLE cl_store.concepts ADD COLUMN before_labels jsonb;
-ALTER TABLE cl_store.answers ADD COLUMN hidden integer[] DEFAULT '{}' NOT NULL;
+ALTER TABLE cl_store.answers RENAME TO applied_collections;
+ALTER TABLE cl_store.applied_collections ADD COLUMN hidden integer[] DEFAULT '{}' NOT NULL;
 ALTER TABLE cl_store.judgements ADD COLUMN author text;
 
 CREATE TABLE cl_store.appearances (image_id bigint PRIMARY KEY, appearance halfvec NOT NULL);
@@ -133,9 +134,9 @@ EXCEPTION WHEN dependent_objects_still_exist THEN
     END';
 END $$;
 
-UPDATE cl_store.answers a SET hidden = ARRAY(
+UPDATE cl_store.applied_collections a SET hidden = ARRAY(
     SELECT DISTINCT k.concept_id FROM cl_store.concepts k
-    JOIN cl_store.answers prior ON prior.collection_id = a.collection_id
+    JOIN cl_store.applied_collections prior ON prior.collection_id = a.collection_id
      AND (prior.source_id = a.collection_id OR prior.source_id < a.source_id)
     JOIN cl_store.concept_names n ON n.collection_id = prior.source_id AND n.name = k.name
     JOIN cl_store.concepts holder ON holder.concept_id = n.concept_id AND holder.weights IS NOT NULL

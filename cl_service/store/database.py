@@ -13,6 +13,7 @@ from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import class_row
 from psycopg.types.json import JsonbBinaryDumper, JsonbDumper
+from psycopg.types.numeric import Int8BinaryDumper, Int8Dumper
 
 from cl_service.errors import DatabaseUnavailableError, TransientError, UserError
 from cl_service.image_ids import ImageId
@@ -28,6 +29,10 @@ Query: TypeAlias = "str | sql.SQL | sql.Composed | ClauseElement"
 Parameters: TypeAlias = Sequence[Any] | Mapping[str, Any] | None
 Connection: TypeAlias = psycopg.Connection[Any]
 Row = TypeVar("Row")
+
+# For users' own connections too. psycopg would size a list of ids by its last one.
+psycopg.adapters.register_dumper(ImageId, Int8BinaryDumper)
+psycopg.adapters.register_dumper(ImageId, Int8Dumper)
 
 
 class Rows(list[Record]):
@@ -184,12 +189,21 @@ class Database:
 
 def _compiled(query: Query, parameters: Parameters) -> tuple[Any, Parameters]:
     """The query as psycopg takes it. Values are adapted by psycopg, in Core statements too."""
-    if isinstance(query, str | sql.Composable):
-        return query, parameters
-    from sqlalchemy.dialects.postgresql.psycopg import dialect
+    if not isinstance(query, str | sql.Composable):
+        from sqlalchemy.dialects.postgresql.psycopg import dialect
 
-    compiled = query.compile(dialect=dialect(), compile_kwargs={"render_postcompile": True})
-    return str(compiled), compiled.params
+        compiled = query.compile(dialect=dialect(), compile_kwargs={"render_postcompile": True})
+        query, parameters = str(compiled), compiled.params
+    if isinstance(parameters, Mapping):
+        return query, {name: _unmixed(value) for name, value in parameters.items()}
+    return query, parameters and [_unmixed(value) for value in parameters]
+
+
+def _unmixed(value: Any) -> Any:
+    """psycopg refuses a list that has both ids and plain integers."""
+    if type(value) is list and ImageId in map(type, value):
+        return [int(each) if type(each) is ImageId else each for each in value]
+    return value
 
 
 def _connect(url: str) -> Connection:

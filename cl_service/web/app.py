@@ -84,7 +84,6 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service, app.state.collection = service, collection
-    app.state.trainings = status.Trainings()
     app.state.allowed, app.state.background = Allowed(folders), Background(service.database)
     # The guard does the checking. This only puts the token into the OpenAPI description.
     described = [Security(HTTPBearer(auto_error=False))]

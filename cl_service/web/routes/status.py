@@ -1,13 +1,10 @@
 """Collections, jobs and failed files, and the Train button."""
 
-import logging
-import threading
-
-from fastapi import APIRouter, Request
+from fastapi import APIRouter
 from starlette.responses import Response
 
 from cl_service.api.collection import Collection
-from cl_service.errors import Error
+from cl_service.web.background import InBackground, Work
 from cl_service.web.visit import Count, Here, Start
 from cl_service.workflows.browsing import status
 
@@ -15,32 +12,6 @@ api = APIRouter(tags=["Status"])
 pages = APIRouter()
 
 _FAILURES = 50
-
-
-class Trainings:
-    """The collections that this server is training, each in one thread."""
-
-    def __init__(self) -> None:
-        self._threads: dict[str, threading.Thread] = {}
-        self._starting = threading.Lock()
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._threads and self._threads[name].is_alive()
-
-    def start(self, photos: Collection) -> None:
-        options = photos.record.train_options or {}
-
-        def train() -> None:
-            try:
-                photos.train(**options)
-            except Error as error:
-                logging.getLogger(__name__).error("Training failed. %s", error)
-
-        with self._starting:
-            if photos.name not in self:
-                # A daemon, so that the server stops when told to. The next training resumes.
-                self._threads[photos.name] = threading.Thread(target=train, daemon=True)
-                self._threads[photos.name].start()
 
 
 @api.get("/status")
@@ -56,15 +27,17 @@ def list_failures(here: Here, start: Start = 0, count: Count = _FAILURES) -> sta
 
 
 @api.post("/train", status_code=202)
-def train(here: Here, request: Request) -> None:
+def train(here: Here, background: InBackground) -> None:
     """Start training, with the options last used. `/api/status` shows its progress."""
-    request.app.state.trainings.start(here.photos)
+    work = Work("Training", "train", here.link("/status"), here.link("/"))
+    background.start(here.record.name, work, Collection.train)
 
 
 @pages.get("/status")
 @pages.get("/parts/status")
 @pages.get("/parts/failures")
-def status_page(here: Here, request: Request, start: Start = 0) -> Response:
-    training = here.record.name in request.app.state.trainings
+def status_page(here: Here, background: InBackground, start: Start = 0) -> Response:
+    work = background.latest.get(here.record.name)
+    training = bool(work and work.running)
     now, failures = describe_status(here), list_failures(here, start)
     return here.page("status.html", training=training, status=now, failures=failures)

@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import psycopg
 import pytest
 
 import cl_service
@@ -252,3 +253,14 @@ def test_an_address_whose_key_chooses_the_picture_is_fetched_again(photos, tmp_p
         manifest, vectors = pets.write()
         report = photos.ingest(manifest, embeddings=vectors if version == 1 else None)
     assert (report.ingest.changed, report.status.ready) == (1, 35)
+
+
+def test_lists_of_large_and_small_ids_reach_the_database(service, photos, tmp_path):
+    make_pets(tmp_path / "early", tags=("cat",)).learn(photos)
+    service.sql("SELECT setval('cl_store.images_image_id_seq', 100000)")
+    make_pets(tmp_path / "late", tags=("dog",), seed=1).learn(photos)
+    ids = [row.image_id for row in service.sql("SELECT image_id FROM cl.images ORDER BY 1 DESC")]
+    count = "SELECT count(*) FROM cl.images WHERE image_id = ANY (%s)"
+    assert service.sql(count, [[*ids, 999]]) == [(24,)]
+    with psycopg.connect(service.database.url) as own:
+        assert own.execute(count, [ids]).fetchall() == [(24,)]

@@ -4,7 +4,7 @@ import { leave, onClick, onKeys, onSubmit, toast } from "./interaction.js";
 import { offerUndo } from "./changes.js";
 import { takeJudgements } from "./judging.js";
 import { filterWhileTyping, keepFresh, loadMore, prepare } from "./loading.js";
-import { flush, waiting } from "./outbox.js";
+import { flush, wasWaiting } from "./outbox.js";
 import { keepPlace } from "./place.js";
 import { address, api } from "./server.js";
 import { acceptFiles } from "./uploading.js";
@@ -15,7 +15,7 @@ prepare(document);
 keepPlace(loadMore);
 offerUndo();
 // A page that Back led to was written without the answers that were still on their way.
-const isBehind = waiting().length && performance.getEntriesByType("navigation")[0].type === "back_forward";
+const isBehind = wasWaiting && performance.getEntriesByType("navigation")[0].type === "back_forward";
 flush().then(() => isBehind && location.reload());
 each("#file", acceptFiles);
 each("#search", (box) => onKeys({ "/": () => box.select() }));

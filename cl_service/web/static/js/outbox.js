@@ -11,6 +11,8 @@ let sending;
 let trouble = "";
 
 export const waiting = () => JSON.parse(localStorage.unsent ?? "[]");
+/** Whether this page may have been written before the server had all of the answers. */
+export const wasWaiting = waiting().length > 0 || sessionStorage.sentAt >= performance.timeOrigin;
 /** Tells of each message that was `stored` or `refused`. */
 export const outcomes = new EventTarget();
 
@@ -36,6 +38,7 @@ async function sendAll() {
       continue;
     }
     localStorage.unsent = JSON.stringify(waiting().filter((other) => other.id !== id));
+    sessionStorage.sentAt = Date.now();
     outcomes.dispatchEvent(new CustomEvent(error ? "refused" : "stored", { detail: { ...message, error } }));
   }
 }

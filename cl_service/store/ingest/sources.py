@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, exists, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
 from cl_schema.tables.images import images, sources
+from cl_service.store import collections
 from cl_service.store.database import Database
 
 
@@ -37,6 +38,12 @@ def of_collection(database: Database, collection_id: int) -> list[SourceRecord]:
     """In the order in which a person last named them."""
     query = select(*_COLUMNS).where(sources.c.collection_id == collection_id)
     return database.all(SourceRecord, query.order_by(sources.c.named_at, sources.c.source_id))
+
+
+def of_named(database: Database, name: str) -> list[SourceRecord]:
+    """Those of the collection with this name; none if there is no such collection."""
+    found = collections.find(database, name)
+    return of_collection(database, found.collection_id) if found else []
 
 
 def remember(database: Database, collection_id: int, origin: str, **columns: Any) -> SourceRecord:

@@ -11,6 +11,7 @@ from starlette.responses import RedirectResponse, Response
 from cl_schema.addresses import without_secrets
 from cl_service.api.collection import Collection
 from cl_service.errors import NotFoundError
+from cl_service.store.ingest.sources import of_named
 from cl_service.web.background import InBackground, Work
 from cl_service.web.rendering import render
 from cl_service.web.transfers import TAKES_A_FILE, Content
@@ -99,7 +100,7 @@ def describe_work(background: InBackground, on: str) -> Watched:
 def sources_page(here: Here, allowed: MayRead, folder: str = "") -> Response:
     if not folder and len(allowed.folders) == 1:
         folder = str(allowed.folders[0])
-    known = sources.of_collection(here.database, here.record.name) if here.names else []
+    known = of_named(here.database, here.record.name) if here.names else []
     return _page(
         here,
         "sources.html",

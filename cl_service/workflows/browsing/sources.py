@@ -9,10 +9,8 @@ from typing import Any, Literal
 from cl_service.errors import NotFoundError, UserError
 from cl_service.files import written_whole
 from cl_service.home import private_folder
-from cl_service.store import collections
 from cl_service.store.database import Database
 from cl_service.store.ingest import sources
-from cl_service.store.ingest.sources import SourceRecord
 from cl_service.vision.files import digest
 from cl_service.workflows.browsing.allowed import Allowed
 from cl_service.workflows.browsing.tables import checked_file_name
@@ -106,11 +104,6 @@ def find_images(allowed: Allowed, manifest: Path) -> str:
     return ""
 
 
-def of_collection(database: Database, name: str) -> list[SourceRecord]:
-    found = collections.find(database, name)
-    return sources.of_collection(database, found.collection_id) if found else []
-
-
 def columns(allowed: Allowed, source: str) -> list[str]:
     """A manifest's; none for a folder, or for a file that cannot be read."""
     from cl_service.sources.roles import expected_names
@@ -127,7 +120,7 @@ def arguments(database: Database, allowed: Allowed, choice: Choice) -> dict[str,
     """Those of `learn` and `preview`, once all that they would read is known to be allowed."""
     changes: dict[str, Any] = {choice.lacking: True} if choice.lacking else {}
     if not choice.source:
-        for record in of_collection(database, choice.into):
+        for record in sources.of_named(database, choice.into):
             if "query" in record.settings:
                 raise UserError("Rows that come from a query are refreshed from the terminal.")
             if record.origin.startswith("/") and Path(record.origin).exists():
@@ -144,7 +137,7 @@ def arguments(database: Database, allowed: Allowed, choice: Choice) -> dict[str,
     if choice.images:
         options["images"] = allowed.checked(choice.images)
     path = _existing(allowed, choice.source)
-    remembered = origins.remembered_options(of_collection(database, choice.into), str(path))
+    remembered = origins.remembered_options(sources.of_named(database, choice.into), str(path))
     _require(allowed, str(path), remembered | options, has_vectors=False)
     return {"source": path} | options | changes
 

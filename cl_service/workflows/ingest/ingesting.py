@@ -20,7 +20,6 @@ from cl_service.store.collections import CollectionRecord
 from cl_service.store.database import Database
 from cl_service.store.exchange import queries
 from cl_service.store.ingest import images, sources
-from cl_service.store.ingest.sources import SourceRecord
 from cl_service.workflows import encoders
 from cl_service.workflows.ingest import (
     changing_encoder,
@@ -89,14 +88,9 @@ def trusts_private_hosts(database: Database, collection_id: int) -> bool:
     return all(source.settings.get("allow_private_hosts") for source in known)
 
 
-def _known(database: Database, name: str) -> list[SourceRecord]:
-    collection = collections.find(database, name)
-    return sources.of_collection(database, collection.collection_id) if collection else []
-
-
 def _origin(database: Database, name: str, request: Request) -> str:
     if request.query is not None:
-        known = _known(database, name)
+        known = sources.of_named(database, name)
         return origins.of_query(known, request.query, request.source_url, request.changes.add)
     return origins.absolute(request.source) if isinstance(request.source, Path) else origins.FRAME
 
@@ -152,7 +146,7 @@ def _read_all(
 def _read(
     database: Database, name: str, origin: str, request: Request, progress: Progress
 ) -> IngestReport:
-    known = _known(database, name)
+    known = sources.of_named(database, name)
     options = origins.remembered_options(known, origin) | request.options
     earlier = origins.find(known, origin)
     folder = Path((earlier.settings.get("folder") if earlier else None) or Path.cwd())
@@ -169,7 +163,7 @@ def _read(
     width = None if vectors is None else vectors.shape[1]
     collection_id = _find_or_create(database, name, request, width, progress).collection_id
     with collections.writing(database, *collections.targets_of(database, collection_id)):
-        before = origins.find(_known(database, name), source.origin)
+        before = origins.find(sources.of_named(database, name), source.origin)
         settings = dict(before.settings) if before else {}
         if _set_encoder(
             database, collections.get(database, collection_id), request, width, progress
